@@ -1,0 +1,1 @@
+"""En-face slabs in, outline, signs and measurements out."""

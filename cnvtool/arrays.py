@@ -1,0 +1,12 @@
+"""Names for the kinds of array that the package passes around."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+# OpenCV's stubs return arrays of no particular dtype, so the names carry the meaning.
+Grey: TypeAlias = NDArray[Any]  # uint8, rows x columns
+Colour: TypeAlias = NDArray[Any]  # uint8, rows x columns x RGB
+Mask: TypeAlias = NDArray[Any]  # bool, rows x columns
+Floats: TypeAlias = NDArray[Any]  # float32 or float64
+Integers: TypeAlias = NDArray[Any]

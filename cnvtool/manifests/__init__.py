@@ -1,0 +1,1 @@
+"""Spreadsheets and class folders that list scans and their labels."""

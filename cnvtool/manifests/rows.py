@@ -1,0 +1,46 @@
+"""One checked line of a manifest. Paths are absolute; None is unknown."""
+
+import datetime
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cnvtool.vocabulary import Laterality, Sign, Subtype
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    number: int  # as the spreadsheet shows it
+    image: Path  # the B-scan, or the outer-retina slab
+    patient: str | None = None
+    visit: str | None = None
+    date: datetime.date | None = None
+    laterality: Laterality | None = None
+    split: str | None = None  # lower case
+    use: str | None = None  # lower case
+    has_cnv: bool | None = None  # from `subtype`, `diagnosis`, `lesion` or the presence of labels
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One reader's opinion of a B-scan with CNV."""
+
+    subtype: Subtype | None  # None: untypable
+    confidence: int | None  # 1 a toss-up, 2 probable, 3 clear
+
+
+@dataclass(frozen=True, kw_only=True)
+class BScanRow(Row):
+    subtype: Subtype | None = None
+    diagnosis: str | None = None  # lower case: cnv, normal, drusen, dme, ...
+    readings: tuple[Reading, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SlabRow(Row):
+    choriocapillaris: Path | None = None
+    mask: Path | None = None
+    vessel_mask: Path | None = None
+    corrected_mask: Path | None = None
+    fov_mm: float | None = None
+    signs: dict[Sign, bool] = field(default_factory=dict)  # the labelled ones only
+    picture: str | None = None  # lower case; set where `image` is not an outer-retina slab at all

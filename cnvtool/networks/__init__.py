@@ -1,0 +1,1 @@
+"""The torch modules of ERDF-Net and CNV-Net."""

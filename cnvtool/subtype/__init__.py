@@ -1,0 +1,1 @@
+"""B-scan in, CNV subtype out."""
