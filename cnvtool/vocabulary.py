@@ -46,3 +46,12 @@ class Activity(StrEnum):
 class Laterality(StrEnum):
     OD = "OD"
     OS = "OS"
+
+
+class Picture(StrEnum):
+    """What an image offered as an outer-retina slab really shows."""
+
+    OUTER = "outer"
+    INNER = "inner"
+    CHORIOCAPILLARIS = "choriocapillaris"
+    OTHER = "other"

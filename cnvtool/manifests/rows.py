@@ -1,10 +1,11 @@
-"""One checked line of a manifest. Paths are absolute; None is unknown."""
+"""One checked line of a manifest. None is unknown."""
 
 import datetime
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
-from cnvtool.vocabulary import Laterality, Sign, Subtype
+from cnvtool.vocabulary import Laterality, Picture, Sign, Subtype
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +18,11 @@ class Row:
     laterality: Laterality | None = None
     split: str | None = None  # lower case
     use: str | None = None  # lower case
+    simulated: bool = False
     has_cnv: bool | None = None  # from `subtype`, `diagnosis`, `lesion` or the presence of labels
+
+
+AnyRow = TypeVar("AnyRow", bound=Row)
 
 
 @dataclass(frozen=True)
@@ -43,4 +48,4 @@ class SlabRow(Row):
     corrected_mask: Path | None = None
     fov_mm: float | None = None
     signs: dict[Sign, bool] = field(default_factory=dict)  # the labelled ones only
-    picture: str | None = None  # lower case; set where `image` is not an outer-retina slab at all
+    picture: Picture = Picture.OUTER  # another kind marks an image that must be refused

@@ -1,0 +1,137 @@
+"""Paired outer-retina and choriocapillaris slabs with known lesions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cnvtool.arrays import Floats, Grey, Mask
+from cnvtool.imaging import blur, distance_to, resize, resize_mask, to_grey
+from cnvtool.simulation import slab_backgrounds as backgrounds
+from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, ramp
+from cnvtool.simulation.marks import add_marks, compress
+from cnvtool.simulation.neovessels import grow_network
+from cnvtool.simulation.sign_labels import label_halo, label_vessel_signs
+from cnvtool.vocabulary import Sign
+
+A_SCANS = (232, 245, 256, 304, 304, 320, 350, 400, 500)  # along a side, as the devices sample
+SMALLEST_LESION_MM2 = 0.05
+LARGEST_LESION_SHARE = 0.55  # of the field
+
+
+@dataclass(frozen=True)
+class SimulatedEye:
+    outer: Grey
+    choriocapillaris: Grey
+    lesion: Mask
+    vessels: Mask
+    fov_mm: float
+    signs: dict[Sign, bool]  # those that the image shows clearly
+    degrees: dict[Sign, float]
+    pattern: str | None
+
+
+def _paste(field: Floats, patch: Floats, centre: complex) -> None:
+    """Keep the brighter of the two, cutting the patch at the field's edge."""
+    corner = np.array([centre.imag, centre.real]).astype(int) - len(patch) // 2
+    low, high = np.maximum(corner, 0), np.minimum(corner + len(patch), len(field))
+    target = field[low[0] : high[0], low[1] : high[1]]
+    start, end = low - corner, high - corner
+    np.maximum(target, patch[start[0] : end[0], start[1] : end[1]], out=target)
+
+
+def _radius(rng: Rng, fov_mm: float) -> float:
+    """As a share of the field: mostly a tenth or so, with tails to the smallest and the largest."""
+    least, most = np.sqrt(np.array([SMALLEST_LESION_MM2 / fov_mm**2, LARGEST_LESION_SHARE]) / np.pi)
+    return log_uniform(rng, least, most) if chance(rng, 0.35) else log_uniform(rng, 0.06, 0.26)
+
+
+def finish_slab(rng: Rng, image: Floats, size: int) -> Grey:
+    """From flow signal to an exported picture."""
+    image = backgrounds.add_motion(rng, image.astype(np.float32))
+    if chance(rng, 0.3):
+        image = blur(image, rng.uniform(0.4, 0.9))
+    picture = to_grey(cv2.pow(np.maximum(image, 0), float(np.exp(rng.normal(0, 0.13)))))
+    picture = add_marks(rng, resize(picture, (size, size)))
+    return compress(rng, picture) if chance(rng, 0.2) else picture
+
+
+def _halo(rng: Rng, region: Mask, radius: float, width: float) -> Floats:
+    """1 at the lesion, falling to 0 at an uneven distance of about `width` radii."""
+    reach = max(4, radius * width) * np.exp(0.3 * clouds(rng, region.shape, radius + 4) + 0.2 * clouds(rng, region.shape, 7))
+    return ramp(distance_to(region), 1.5 * reach, 0.5 * reach)
+
+
+def simulate_eye(
+    rng: Rng,
+    *,
+    lesions: int | None = None,
+    degrees: dict[Sign, float] | None = None,
+    size: int | None = None,
+    inner_slabs: Sequence[Grey] = (),
+) -> SimulatedEye:
+    """Whatever is not given is drawn at random. Real `inner_slabs` make the projected vessels true to life."""
+    side, fov_mm = int(rng.choice(A_SCANS)), float(rng.choice([3, 6]))
+    size = size or (side if chance(rng, 0.7) else round(log_uniform(rng, 128, 1024)))
+    count = int(rng.choice(3, p=[0.17, 0.77, 0.06])) if lesions is None else lesions
+    degrees = {sign: float(rng.beta(0.45, 0.45)) for sign in Sign} | (degrees or {})
+    inner = backgrounds.inner_retina(rng, side, inner_slabs)
+    # Without a lesion, a slab full of projected vessels cannot be told from an inner one.
+    heavy_projection = count > 0 and chance(rng, 0.2)
+    grain = log_uniform(rng, 0.42, 1.15)
+    outer = backgrounds.outer_background(rng, inner, grain, heavy_projection=heavy_projection)
+    deep = backgrounds.choriocapillaris_background(rng, inner)
+    if count and chance(rng, 0.07):  # a slab that takes in the choriocapillaris too (ORCC)
+        outer = np.maximum(deep * rng.uniform(0.5, 0.85), inner * rng.uniform(0.5, 0.9))
+
+    flow, extent = np.zeros((2, side, side), np.float32)
+    radius = side * _radius(rng, fov_mm) * (0.7 if heavy_projection else 1)
+    networks = [grow_network(rng, max(radius * share, 5), degrees) for share in (1, rng.uniform(0.3, 0.7))[:count]]
+    for index, network in enumerate(networks):
+        spread = 0.25 if index or chance(rng, 0.2) else 0.1
+        centre = complex(*np.clip(rng.normal(0.5, spread, 2), 0.08, 0.92)) * side
+        _paste(flow, np.maximum(network.inner, network.arcade), centre)
+        _paste(extent, network.region.astype(np.float32), centre)
+    region = extent > 0
+    signs: dict[Sign, bool] = {}
+    vessels = np.zeros_like(region)
+    if networks:
+        around = blur(outer, 0.6)[distance_to(region) < 12]
+        noise = float(around.mean() + 1.3 * around.std())
+        if chance(rng, 0.4):
+            outer = outer * (1 - rng.uniform(0.15, 0.6) * _halo(rng, region, radius, log_uniform(rng, 0.1, 1.5)))
+        if chance(rng, 0.5) and not heavy_projection:
+            outer = outer * (1 - rng.uniform(0, 0.6) * blur(extent, 1.5))
+        peak = min(max(log_uniform(rng, 0.45, 1.25), noise * 1.5), 1.3)
+        if chance(rng, 0.15):
+            peak = max(noise * rng.uniform(1.15, 2.2), 0.2)
+        speckle = np.exp(rng.uniform(0.08, 0.34) * backgrounds.grain(rng, side, grain * rng.uniform(1, 1.3)))
+        if chance(rng, 0.25):  # slow flow falls under the device's threshold, and vessels turn to beads
+            speckle = np.clip(1 + rng.uniform(0.3, 0.55) * backgrounds.grain(rng, side, grain * 1.2), 0, 1.5)
+            peak = min(peak, max(noise * rng.uniform(1.6, 3), 0.4))
+        signal = blur(flow, grain * rng.uniform(0.7, 1.2)) * speckle * peak
+        vessels = region & (flow > 0.12) & (flow > 0.9 * blur(flow, max(2, radius / 6)))
+        power = rng.uniform(1.2, 3)
+        outer = (np.maximum(outer, 0) ** power + signal**power) ** (1 / power)
+        signs = label_vessel_signs(networks[0], degrees[Sign.SHAPE], noise / peak, max(1, side / size))
+
+        darkness = 0.9 * float(ramp(np.array(degrees[Sign.HALO]), 0.15, 1.1))
+        deep = deep * (1 - darkness * _halo(rng, region, radius, log_uniform(rng, 0.2, 0.8)))
+        under = deep * rng.uniform(0.3, 1) + signal * rng.choice([0, rng.uniform(0.2, 0.7)])
+        deep = mix(deep, under, blur(extent, 2) * rng.uniform(0.5, 1))
+
+    lesion = resize_mask(region, (size, size))
+    choriocapillaris = finish_slab(rng, deep, size)
+    if networks:
+        signs |= label_halo(choriocapillaris, lesion)
+    return SimulatedEye(
+        finish_slab(rng, outer, size),
+        choriocapillaris,
+        lesion,
+        resize_mask(vessels, (size, size)),
+        fov_mm,
+        signs,
+        degrees,
+        networks[0].pattern if networks else None,
+    )

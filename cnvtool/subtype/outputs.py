@@ -1,0 +1,6 @@
+"""What ERDF-Net's outputs mean, in their order."""
+
+OUTPUTS = ("type1", "type2", "mixed", "cnv", "untypable", "under_rpe", "above_rpe")
+TYPES = slice(0, 3)
+CNV, UNTYPABLE, UNDER_RPE, ABOVE_RPE = range(3, 7)
+TISSUES = ("under_rpe", "above_rpe", "rpe")
