@@ -35,7 +35,7 @@ def fill_holes(mask: Mask) -> Mask:
 
 def to_grey(values: Floats) -> Grey:
     """From 0 to 1, clipped, to bytes."""
-    return (np.clip(values, 0, 1) * 255 + 0.5).astype(np.uint8)
+    return (np.clip(values, 0, 1) * 255 + 0.5).astype(np.uint8, order="C")
 
 
 def sigmoid(logits: Floats | float) -> Floats:
@@ -51,8 +51,9 @@ def encode(pixels: Grey | Mask, suffix: str) -> bytes:
     """The content of a `.png` or `.jpg` file. Colour is in OpenCV's order, blue first."""
     if pixels.dtype == bool:
         pixels = pixels.astype(np.uint8) * 255
-    quality = (cv2.IMWRITE_JPEG_QUALITY, 88) if suffix == ".jpg" else ()
-    return cv2.imencode(suffix, pixels, quality)[1].tobytes()
+    # Colour at full resolution keeps one-pixel outlines sharp.
+    jpeg = (cv2.IMWRITE_JPEG_QUALITY, 88, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
+    return cv2.imencode(suffix, pixels, jpeg if suffix == ".jpg" else ())[1].tobytes()
 
 
 def turn(image: Floats, view: int) -> Floats:

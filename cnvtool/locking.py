@@ -34,7 +34,21 @@ def exclusive_folder(folder: Path) -> Iterator[None]:
         yield
 
 
-def foreign_files(folder: Path, *own: str) -> list[str]:
+def _foreign_files(folder: Path, *own: str) -> list[str]:
     """The names in `folder` other than `own`, the lock, and what file browsers leave behind."""
     ignored = {*own, LOCK_FILE, *_DESKTOP_FILES}
     return sorted(path.name for path in folder.glob("*") if path.name not in ignored)
+
+
+def require_empty(folder: Path, *own: str) -> None:
+    if _foreign_files(folder, *own):
+        raise UsageError(f"{folder} is not empty: choose a new folder for --out.")
+
+
+@contextmanager
+def new_folder(folder: Path, *own: str) -> Iterator[None]:
+    """Hold a folder that has nothing in it but `own`."""
+    require_empty(folder, *own)  # first without the lock, which would leave its file in a stranger's folder
+    with exclusive_folder(folder):
+        require_empty(folder, *own)
+        yield

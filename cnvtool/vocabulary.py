@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+NO_CNV_REASON = "CNV: none seen in this image; other disease not assessed."
+
 
 class Task(StrEnum):
     SUBTYPE = "subtype"

@@ -21,6 +21,7 @@ class SlabSettings:
 @dataclass(frozen=True, kw_only=True)
 class SignSettings:
     side: int = 128  # of the classifiers' inputs
+    halo_side: int = 64
     region_masks: bool = True  # SEG-PA and SEG-DH feed their classifiers
 
 
@@ -28,7 +29,7 @@ def brighten(image: Grey) -> Floats:
     """Scale only: how dark the gaps are next to the flow is what tells one slab from another."""
     counts = np.cumsum(np.bincount(image.ravel(), minlength=256))
     peak = max(int(np.searchsorted(counts, 0.998 * counts[-1])), DIMMEST_PEAK)
-    return np.minimum(image.astype(np.float32) / peak, 1.25)
+    return np.minimum(image.astype(np.float32) / peak, 1)
 
 
 def segmenter_input(slab: Grey, settings: SlabSettings) -> Floats:
@@ -51,7 +52,9 @@ class Window:
 
     def _overlap(self, shape: tuple[int, ...]) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
         starts = (self.top, self.left)
-        image = tuple(slice(max(start, 0), min(start + self.size, end)) for start, end in zip(starts, shape, strict=True))
+        image = tuple(
+            slice(max(start, 0), min(start + self.size, end)) for start, end in zip(starts, shape, strict=True)
+        )
         window = tuple(slice(part.start - start, part.stop - start) for part, start in zip(image, starts, strict=True))
         return image, window
 
@@ -62,9 +65,9 @@ class Window:
         square[within] = image[inside] * np.uint8(255) if image.dtype == bool else image[inside]
         return resize(square, (side, side))
 
-    def place(self, mask: Mask, shape: tuple[int, ...]) -> Mask:
-        """The inverse of `cut`, for a mask."""
+    def place(self, mask: Mask, shape: tuple[int, ...], *, share: float = 0.5) -> Mask:
+        """The inverse of `cut`, for a mask: the pixels that it covers by more than `share`."""
         inside, within = self._overlap(shape)
         whole = np.zeros(shape, bool)
-        whole[inside] = resize(mask.astype(np.uint8) * 255, (self.size, self.size))[within] > 127
+        whole[inside] = resize(mask.astype(np.uint8) * 255, (self.size, self.size))[within] > 255 * share
         return whole

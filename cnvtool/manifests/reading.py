@@ -11,7 +11,7 @@ from cnvtool.manifests.paths import FileFinder
 from cnvtool.manifests.rows import AnyRow, BScanRow, Reading, SlabRow
 from cnvtool.manifests.tables import read_table
 from cnvtool.scans.discovery import walk
-from cnvtool.vocabulary import Picture, Sign, Subtype
+from cnvtool.vocabulary import Picture, Sign, Subtype, Task
 
 Value = TypeVar("Value")
 
@@ -58,7 +58,7 @@ class _Line:
     """One row's cells by column name. What cannot be read is noted in `problems` and becomes None."""
 
     def __init__(self, number: int, cells: dict[str, list[str]], finder: FileFinder, problems: list[str], strict: bool):
-        self.number, self.cells, self.finder, self.problems, self.strict = number, cells, finder, problems, strict
+        self.number, self.cells, self.finder, self.problems, self.strict = (number, cells, finder, problems, strict)
 
     def complain(self, problem: str) -> None:
         self.problems.append(f"  row {self.number}: {problem}")
@@ -173,9 +173,9 @@ def _class_folders(root: Path) -> Manifest[BScanRow]:
 
 
 def read_bscan_manifest(path: Path, *, labels: bool = True) -> Manifest[BScanRow]:
-    """Without `labels`, label columns are ignored and a missing file is left for the analysis to report."""
     if path.is_dir():
-        return read_bscan_manifest(path / "manifest.csv") if (path / "manifest.csv").exists() else _class_folders(path)
+        listed = path / "manifest.csv"
+        return read_bscan_manifest(listed, labels=labels) if listed.exists() else _class_folders(path)
     rows = []
     problems: list[str] = []
     type3 = 0
@@ -203,7 +203,6 @@ def _slab_labels(line: _Line) -> dict[str, Any]:
 
 
 def read_slab_manifest(path: Path, *, labels: bool = True) -> Manifest[SlabRow]:
-    """Without `labels`, label columns are ignored and a missing file is left for the analysis to report."""
     problems: list[str] = []
     rows = [
         SlabRow(
@@ -215,3 +214,8 @@ def read_slab_manifest(path: Path, *, labels: bool = True) -> Manifest[SlabRow]:
         for line in _lines(path / "manifest.csv" if path.is_dir() else path, problems, labels)
     ]
     return _finish(path, rows, problems)
+
+
+def read_manifest(path: Path, task: Task, *, labels: bool = True) -> Manifest[Any]:
+    """Without `labels`, label columns are ignored and a missing file is left for the analysis to report."""
+    return read_bscan_manifest(path, labels=labels) if task == Task.SUBTYPE else read_slab_manifest(path, labels=labels)

@@ -57,7 +57,9 @@ parse_subtype: Callable[[str], str] = _choice(
 
 
 def parse_fov(text: str) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)(?:mm)?(?:[x×*]\1(?:mm)?)?", re.sub(r"\s", "", text.lower()).replace(",", "."))
+    match = re.fullmatch(
+        r"(\d+(?:\.\d+)?)(?:mm)?(?:[x×*]\1(?:mm)?)?", re.sub(r"\s", "", text.lower()).replace(",", ".")
+    )
     if not match or not FOV_RANGE_MM[0] <= float(match[1]) <= FOV_RANGE_MM[1]:
         raise ValueError("the field's width, from {:g} to {:g} mm".format(*FOV_RANGE_MM))
     return float(match[1])

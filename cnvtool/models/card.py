@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ class ModelCard:
     limits: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)  # file name to SHA-256
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         """Covers whatever can change an answer, and none of the descriptions."""
         decisive = [self.files, self.architecture, self.preprocessing, self.thresholds, self.calibration]

@@ -26,6 +26,7 @@ class Model:
             from cnvtool.models.torch_backend import open_network
         self.stored, self.card, self.runtime = stored, stored.card, runtime
         self.workers = runtime.threads if runtime.device == "cpu" else max(GPU_WORKERS, runtime.threads)
+        self.slots = threading.Semaphore(self.workers)  # so that volumes within a batch add no load
         self.networks = {name: open_network(stored, name, runtime) for name in self.card.architecture}
 
 
@@ -34,12 +35,7 @@ _loading = threading.Lock()
 
 
 def load_model(
-    model: str | Path | None,
-    task: Task,
-    *,
-    device: str = "auto",
-    backend: str = "auto",
-    threads: int | None = None,
+    model: str | Path | None, task: Task, *, device: str = "auto", backend: str = "auto", threads: int | None = None
 ) -> Model:
     """Load a model by name or folder, once per process; None is the shipped one."""
     stored = find_model(model, task)

@@ -54,8 +54,13 @@ class StoredModel:
         return frozenset(self.read(TRAINING_IMAGES_FILE).decode().split())
 
 
+def home_folder() -> Path:
+    """Where added models and the pseudonym key are kept."""
+    return Path(os.environ.get("CNVTOOL_HOME") or Path.home() / ".cnvtool")
+
+
 def user_folder() -> Path:
-    return Path(os.environ.get("CNVTOOL_HOME") or Path.home() / ".cnvtool") / "models"
+    return home_folder() / "models"
 
 
 def _registered() -> dict[str, Path]:
@@ -63,8 +68,15 @@ def _registered() -> dict[str, Path]:
     return {card.parent.name: card.parent for card in cards if not card.parent.name.startswith(".")}
 
 
-def list_models() -> list[StoredModel]:
-    return [StoredModel.open(folder) for folder in _registered().values()]
+def list_models() -> tuple[list[StoredModel], list[ModelError]]:
+    """The registered models, and what is wrong with those that cannot be opened."""
+    models, damaged = [], []
+    for folder in _registered().values():
+        try:
+            models.append(StoredModel.open(folder))
+        except ModelError as error:
+            damaged.append(error)
+    return models, damaged
 
 
 def find_model(model: str | Path | None, task: Task | None = None) -> StoredModel:

@@ -8,7 +8,7 @@ from cnvtool.networks.layers import conv_block, pool, resize_like
 from cnvtool.vocabulary import Picture
 
 INPUT_MEAN, INPUT_SPREAD = 0.3, 0.25
-PAPER_WIDTHS = (14, 28, 56, 112, 224)  # the paper gives only the total, about 1.6 million parameters
+PAPER_WIDTHS = (15, 30, 60, 120, 240)  # the paper gives only the total, about 1.6 million parameters
 DECODER_WIDTHS = (16, 24, 32, 48)
 
 

@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from cnvtool.scans.formats import members
+
 SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "system volume information")
-RESULTS_MARKERS = {"run.json", "results.jsonl"}
+RESULTS_MARKERS = {"run.json", "journal.jsonl"}
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
@@ -16,7 +18,7 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
 
 
 def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Every file below `folder`, less hidden and system files and cnvtool's own results.
+    """Every file below `folder`, less hidden and system files, the parts of an XML export, and cnvtool's results.
 
     A folder that cannot be listed is itself yielded, so that reading it reports the fault.
     """
@@ -30,8 +32,10 @@ def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
         return
     if {entry.name for entry in entries} >= RESULTS_MARKERS:
         return
+    exports = (folder / entry.name for entry in entries if entry.name.lower().endswith(".xml"))
+    parts = {part.name for export in exports for part in members(export)}
     for entry in entries:
-        if entry.name.startswith((".", "~$")) or entry.name.casefold() in SYSTEM_FILES:
+        if entry.name.startswith((".", "~$")) or entry.name.casefold() in SYSTEM_FILES or entry.name in parts:
             continue
         if entry.is_dir():
             yield from walk(folder / entry.name, _above | {real})

@@ -46,15 +46,15 @@ def _dome(rng: Rng, centre: float, half_width: float, height: float, roughness: 
 
 def _drusen(rng: Rng, count: int) -> Floats:
     largest, spread = log_uniform(rng, 7, 22), rng.uniform(35, 110)
-    bumps = np.zeros(COLUMNS)
+    bumps, roughness = np.zeros(COLUMNS), rng.uniform(0.02, 0.16)
     for half_width in rng.uniform(3, largest, count):
         height = half_width * rng.uniform(0.7, 1.7)
-        bumps = np.maximum(bumps, _dome(rng, rng.normal(COLUMNS / 2, spread), half_width, height, 0.04))
+        bumps = np.maximum(bumps, _dome(rng, rng.normal(COLUMNS / 2, spread), half_width, height, roughness))
     return bumps
 
 
 def _plan(rng: Rng, kind: str) -> _Heights:
-    centre = rng.normal(COLUMNS / 2, 35)
+    centre = rng.normal(COLUMNS / 2, 35) if chance(rng, 0.65) else rng.uniform(0.1, 0.9) * COLUMNS
     detachment, mass, fluid, atrophy = np.zeros((4, COLUMNS))
     half_width = log_uniform(rng, 35, 140)
     if kind in ("type1", "mixed"):
@@ -72,11 +72,11 @@ def _plan(rng: Rng, kind: str) -> _Heights:
         solid = detachment + mass
         fluid = np.maximum(pool + rng.uniform(0, 0.9) * blur(solid[None], 18)[0] - solid, 0)
     if kind == "drusen" or (kind != "normal" and chance(rng, 0.3)):
-        bumps = _drusen(rng, int(rng.integers(2, 16)))
+        bumps = _drusen(rng, int(log_uniform(rng, 2, 28)))
         detachment = np.maximum(detachment, bumps if kind == "drusen" else np.minimum(0.5 * bumps, 8))
-    if kind != "normal" and chance(rng, 0.3 if kind == "drusen" else 0.15):
+    if kind != "normal" and chance(rng, 0.4 if kind == "drusen" else 0.15):
         patch = _dome(rng, rng.normal(COLUMNS / 2, 70), rng.uniform(15, 90), 3, 0.5)
-        atrophy = np.clip(patch, 0, 1) * ramp(detachment + mass + fluid, 14, 4)
+        atrophy = np.clip(patch, 0, 1) * ramp(detachment + mass + fluid, 18, 6)
     return _Heights(*(layer.astype(np.float32) for layer in (detachment, mass, fluid, atrophy)))
 
 
@@ -99,6 +99,17 @@ def _add_cysts_and_foci(rng: Rng, image: Floats, depth: Floats, near: Floats, da
     return image
 
 
+def _add_optic_disc(rng: Rng, image: Floats, height: Floats, dark: float, bright: float) -> tuple[Floats, Floats]:
+    """Wide scans reach the nerve head, where the RPE ends in bright tissue. Returns the columns taken, too."""
+    inwards = np.arange(COLUMNS)[:: rng.choice([-1, 1])] - COLUMNS * rng.uniform(0.84, 0.95)
+    rim = rng.uniform(75, 105) - rng.uniform(0, 170) * ramp(inwards, 6, rng.uniform(25, 60)) ** 2
+    streaks = 1 + 0.15 * clouds(rng, height.shape, 5, 60) + 0.08 * clouds(rng, height.shape, 1.5)
+    tissue = rng.uniform(0.6, 0.95) * streaks * np.exp(np.minimum(height - rim, 0) / rng.uniform(90, 220))
+    taken = ramp(inwards, -8, 5)
+    nerve = mix(dark, bright, tissue * ramp(height, rim + 1, rim - 1))
+    return mix(image, nerve, taken * ramp(height, -BELOW, -BELOW / 2) * ramp(height, 150, 120)), taken
+
+
 def insert_lesion(rng: Rng, retina: Retina, kind: str) -> SimulatedBScan:
     """Give `retina` the pathology `kind`, one of KINDS."""
     plan = _plan(rng, kind)
@@ -118,7 +129,9 @@ def insert_lesion(rng: Rng, retina: Retina, kind: str) -> SimulatedBScan:
     near = ramp(blur(lift[None], 12)[0], 2, 12)
     # The outer retina follows every bump; the inner retina drapes over them and swells or thins.
     draped = np.maximum(blur(lift[None], rng.uniform(10, 28))[0] * rng.uniform(0.6, 1.1), lift - 28)
-    draped = draped + (rng.uniform(-6, 22) * near if kind in tuple(Subtype) else 0) - 22 * blur(plan.atrophy[None], 8)[0]
+    draped = (
+        draped + (rng.uniform(-6, 22) * near if kind in tuple(Subtype) else 0) - 22 * blur(plan.atrophy[None], 8)[0]
+    )
     depth = height - fluid_top
     moved = np.where(height > rpe_top + 1, mix(lift, draped, ramp(depth, 8, 55)), plan.detachment) * (height > 0)
     image = shift_rows(source, bruch - height + moved)
@@ -160,6 +173,10 @@ def insert_lesion(rng: Rng, retina: Retina, kind: str) -> SimulatedBScan:
     light = light * (1 + through * (1 + 0.4 * wiggle(rng, COLUMNS, 4)))
     beneath = ramp(height, 0, -3) * ramp(height, -BELOW, -BELOW / 2)
     image = image + beneath * (light - 1) * np.maximum(smooth - dark, 0)
+
+    if chance(rng, 0.15) and not (lift[:70].any() or lift[-70:].any()):
+        image, taken = _add_optic_disc(rng, image, height, dark, bright)
+        rpe = rpe * (1 - taken)
 
     def placed(window: Floats) -> Mask:
         return np.pad(window > 0.5, ((first, SHAPE[0] - first - len(window)), (0, 0)))

@@ -13,13 +13,13 @@ from cnvtool.simulation.retina import shift_rows
 def reframe(rng: Rng, pictures: list[Grey], columns: int) -> list[Grey]:
     """Vary field width, axial scale, tilt, curvature and depth range, alike for a scan and its masks."""
     rows, width = pictures[0].shape[:2]
-    left, right = (int(width * rng.uniform(-0.08, 0.16)) if chance(rng, 0.6) else 0 for _ in range(2))
+    left, right = (int(width * rng.uniform(-0.14, 0.16)) if chance(rng, 0.6) else 0 for _ in range(2))
     step = -1 if chance(rng, 0.5) else 1
     x = np.linspace(-1, 1, columns)
     bend = rng.normal(0, 0.04) * x + rng.normal(0, 0.03) * x**2 + 0.004 * wiggle(rng, columns, columns / 5)
     if chance(rng, 0.1):
         bend += rng.normal(0, 0.002, columns)  # unaveraged A-scans jitter
-    depth = log_uniform(rng, 0.45, 1.7) if chance(rng, 0.2) else log_uniform(rng, 0.82, 1.2)
+    depth = log_uniform(rng, 0.4, 1.7) if chance(rng, 0.2) else log_uniform(rng, 0.82, 1.2)
     profile = np.maximum(np.convolve(pictures[0][:, ::8].mean(axis=1), np.ones(9) / 9, "same"), 1) ** 4
     centre = float(profile @ np.arange(rows) / profile.sum())
     window = (np.arange(rows)[:, None] / rows - rng.uniform(0.42, 0.56)) * depth

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from cnvtool.arrays import Grey
-from cnvtool.errors import UsageError
 from cnvtool.imaging import encode
-from cnvtool.locking import exclusive_folder, foreign_files
+from cnvtool.locking import new_folder
 from cnvtool.parallel import ordered_map
 from cnvtool.simulation import slab_backgrounds
 from cnvtool.simulation.bscan import KINDS, simulate_bscan
@@ -55,11 +54,13 @@ class OctaCases:
 
     def _wrong(self, rng: Rng) -> Case:
         side = int(rng.choice(A_SCANS))
-        if self.choriocapillaris_slabs and chance(rng, 0.25):
+        if self.choriocapillaris_slabs and chance(rng, 0.3):
             picture = Picture.CHORIOCAPILLARIS
             flow = slab_backgrounds.random_view(rng, self.choriocapillaris_slabs, side, 0.5)
         else:
             picture, flow = Picture.INNER, slab_backgrounds.inner_retina(rng, side, self.inner_slabs)
+            if chance(rng, 0.35):  # swamped by projection, with the slab errors that mimic a lesion
+                flow = slab_backgrounds.outer_background(rng, flow, 0.6, heavy_projection=True, bright=False)
         return Case({"picture": picture}, {"outer": ("wrong", finish_slab(rng, flow, side))})
 
     def __call__(self, rng: Rng, index: int) -> Case:
@@ -88,12 +89,9 @@ def write_dataset(
             (out / names[column]).write_bytes(encode(pixels, ".png"))
         return {"patient": patient, "source": "simulated"} | case.cells | names
 
-    with exclusive_folder(out):
-        if foreign_files(out):
-            raise UsageError(f"{out} is not empty: choose a new folder for --out.")
-        with (out / "manifest.csv").open("w", newline="", encoding="utf-8") as file:
-            manifest = csv.DictWriter(file, columns)
-            manifest.writeheader()
-            for index, cells in enumerate(ordered_map(write_case, range(count), workers)):
-                manifest.writerow(cells)
-                yield index
+    with new_folder(out), (out / "manifest.csv").open("w", newline="", encoding="utf-8") as file:
+        manifest = csv.DictWriter(file, columns)
+        manifest.writeheader()
+        for index, cells in enumerate(ordered_map(write_case, range(count), workers)):
+            manifest.writerow(cells)
+            yield index

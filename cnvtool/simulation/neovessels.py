@@ -99,7 +99,9 @@ def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float]) -> Network
         bow = rng.normal(0, winding, count) if bow is None else bow
         return Segments(points[pairs[:, 0]], points[pairs[:, 1]], width, brightness, bow)
 
-    loops = tree.spare[rng.random(len(tree.spare)) < rng.uniform(0.35, 0.6) * ramp(np.array(degrees[Sign.ANASTOMOSES]), 0.2, 0.9)]
+    loops = tree.spare[
+        rng.random(len(tree.spare)) < rng.uniform(0.35, 0.6) * ramp(np.array(degrees[Sign.ANASTOMOSES]), 0.2, 0.9)
+    ]
     flow = np.concatenate([tree.flow, rng.uniform(1, 3, len(loops))])
     body = draw_segments(rng, segments(np.concatenate([tree.edges, loops]), flow), shape)
     rim = np.column_stack([np.arange(tips), np.roll(np.arange(tips), -1)]) + inner
@@ -107,8 +109,8 @@ def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float]) -> Network
     calibre = log_uniform(rng, 1, 8) * np.exp(rng.normal(0, 0.8, len(joined)))
     arcade = draw_segments(rng, segments(joined, calibre, -rng.uniform(0, 0.35, len(joined))), shape)
 
-    drawn = np.maximum(body, arcade) > 0.15
-    region = _enclose(drawn, min(max(0.8 * mesh, 0.12 * radius, 2), 0.28 * radius))
+    drawn = np.maximum(body, arcade) > 0.22
+    region = _enclose(drawn, min(max(0.65 * mesh, 0.08 * radius, 2), 0.22 * radius))
     # An ill-defined lesion fades in patches and towards its edge, and its vessels break up.
     vague = float(ramp(np.array(definition), 0.65, 0.25)) * (rng.random() if pattern == "filamentous" else 1)
     patches = clouds(rng, shape, radius * rng.uniform(0.5, 1.1))
@@ -116,6 +118,8 @@ def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float]) -> Network
     fade = 1 - np.clip((0.12 + 0.3 * vague) * (ramp(patches, 0.8, -0.8) * 1.4 + vague * edge), 0, 0.72)
     fade = fade * (1 + (0.08 + (0.12 + 0.2 * vague) * rng.random()) * clouds(rng, shape, max(2.5, thin * 1.5)))
     # Capillaries too fine to resolve fill the meshes with a haze.
-    haze = blur(region.astype(np.float32), 1 + 0.1 * radius * vague) * rng.uniform(0, 0.15 + 0.2 * degrees[Sign.BRANCHING])
+    haze = blur(region.astype(np.float32), 1 + 0.1 * radius * vague) * rng.uniform(
+        0, 0.15 + 0.2 * degrees[Sign.BRANCHING]
+    )
     fade = fade / max(np.percentile((np.maximum(body, arcade) * fade)[drawn], 85), 0.2)
     return Network(cv2.max(body, haze * body.max()) * fade, arcade * fade, region, pattern, across)

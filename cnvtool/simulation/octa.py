@@ -59,7 +59,9 @@ def finish_slab(rng: Rng, image: Floats, size: int) -> Grey:
 
 def _halo(rng: Rng, region: Mask, radius: float, width: float) -> Floats:
     """1 at the lesion, falling to 0 at an uneven distance of about `width` radii."""
-    reach = max(4, radius * width) * np.exp(0.3 * clouds(rng, region.shape, radius + 4) + 0.2 * clouds(rng, region.shape, 7))
+    reach = max(4, radius * width) * np.exp(
+        0.3 * clouds(rng, region.shape, radius + 4) + 0.2 * clouds(rng, region.shape, 7)
+    )
     return ramp(distance_to(region), 1.5 * reach, 0.5 * reach)
 
 
@@ -74,22 +76,26 @@ def simulate_eye(
     """Whatever is not given is drawn at random. Real `inner_slabs` make the projected vessels true to life."""
     side, fov_mm = int(rng.choice(A_SCANS)), float(rng.choice([3, 6]))
     size = size or (side if chance(rng, 0.7) else round(log_uniform(rng, 128, 1024)))
-    count = int(rng.choice(3, p=[0.17, 0.77, 0.06])) if lesions is None else lesions
+    count = int(rng.choice(3, p=[0.2, 0.74, 0.06])) if lesions is None else lesions
     degrees = {sign: float(rng.beta(0.45, 0.45)) for sign in Sign} | (degrees or {})
     inner = backgrounds.inner_retina(rng, side, inner_slabs)
     # Without a lesion, a slab full of projected vessels cannot be told from an inner one.
-    heavy_projection = count > 0 and chance(rng, 0.2)
+    heavy_projection = count > 0 and chance(rng, 0.24)
+    bright = chance(rng, 0.12 if count else 0.02)  # likewise a bright one from the choriocapillaris
     grain = log_uniform(rng, 0.42, 1.15)
-    outer = backgrounds.outer_background(rng, inner, grain, heavy_projection=heavy_projection)
+    outer = backgrounds.outer_background(rng, inner, grain, heavy_projection=heavy_projection, bright=bright)
     deep = backgrounds.choriocapillaris_background(rng, inner)
-    if count and chance(rng, 0.07):  # a slab that takes in the choriocapillaris too (ORCC)
-        outer = np.maximum(deep * rng.uniform(0.5, 0.85), inner * rng.uniform(0.5, 0.9))
+    orcc = count > 0 and chance(rng, 0.08)  # a slab that takes in the choriocapillaris too
+    if orcc:
+        sheet = deep * rng.uniform(0.4, 0.6) / deep.mean()
+        outer = mix(sheet, rng.uniform(0.7, 0.95), backgrounds.large_vessels(inner) * rng.uniform(0.4, 1))
 
     flow, extent = np.zeros((2, side, side), np.float32)
-    radius = side * _radius(rng, fov_mm) * (0.7 if heavy_projection else 1)
+    radius = side * _radius(rng, fov_mm) * (0.7 if heavy_projection and not orcc else 1)
+    radius = max(radius, side * rng.uniform(0, 0.35) * orcc)
     networks = [grow_network(rng, max(radius * share, 5), degrees) for share in (1, rng.uniform(0.3, 0.7))[:count]]
     for index, network in enumerate(networks):
-        spread = 0.25 if index or chance(rng, 0.2) else 0.1
+        spread = 0.25 if index or chance(rng, 0.5 if heavy_projection else 0.2) else 0.1
         centre = complex(*np.clip(rng.normal(0.5, spread, 2), 0.08, 0.92)) * side
         _paste(flow, np.maximum(network.inner, network.arcade), centre)
         _paste(extent, network.region.astype(np.float32), centre)
@@ -101,11 +107,11 @@ def simulate_eye(
         noise = float(around.mean() + 1.3 * around.std())
         if chance(rng, 0.4):
             outer = outer * (1 - rng.uniform(0.15, 0.6) * _halo(rng, region, radius, log_uniform(rng, 0.1, 1.5)))
-        if chance(rng, 0.5) and not heavy_projection:
+        if orcc or (chance(rng, 0.5) and not heavy_projection):
             outer = outer * (1 - rng.uniform(0, 0.6) * blur(extent, 1.5))
         peak = min(max(log_uniform(rng, 0.45, 1.25), noise * 1.5), 1.3)
-        if chance(rng, 0.15):
-            peak = max(noise * rng.uniform(1.15, 2.2), 0.2)
+        if chance(rng, 0.5 if heavy_projection or orcc else 0.15):
+            peak = max(noise * (rng.uniform(0.8, 1.4) if orcc else rng.uniform(1.05, 2)), 0.2)
         speckle = np.exp(rng.uniform(0.08, 0.34) * backgrounds.grain(rng, side, grain * rng.uniform(1, 1.3)))
         if chance(rng, 0.25):  # slow flow falls under the device's threshold, and vessels turn to beads
             speckle = np.clip(1 + rng.uniform(0.3, 0.55) * backgrounds.grain(rng, side, grain * 1.2), 0, 1.5)

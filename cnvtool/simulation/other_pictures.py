@@ -7,12 +7,13 @@ import numpy as np
 
 from cnvtool.arrays import Floats, Grey
 from cnvtool.imaging import blur, resize, to_grey
-from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, white_noise, wiggle
+from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, pick, white_noise, wiggle
 from cnvtool.simulation.marks import write_text
 from cnvtool.simulation.slab_backgrounds import disc, inner_retina, large_vessels
 
 SIDE = 256
 SHAPE = (SIDE, SIDE)
+GRIDS = ((1, 2), (2, 1), (2, 2), (2, 2), (1, 3), (1, 4), (2, 3), (3, 3))
 
 
 def _landscape(rng: Rng) -> Floats:
@@ -71,13 +72,13 @@ def _noise(rng: Rng) -> Floats:
 
 def other_picture(rng: Rng) -> Grey:
     makers: Sequence[Callable[[Rng], Floats]] = (_landscape, _photograph, _photograph, _fundus, _page, _noise)
-    image = makers[rng.integers(len(makers))](rng)
+    image = pick(rng, makers)(rng)
     return to_grey(image + log_uniform(rng, 0.001, 0.04) * white_noise(rng, SHAPE))
 
 
-def montage(rng: Rng, draw_tile: Callable[[], Grey]) -> Grey:
+def montage(rng: Rng, draw_tile: Callable[[], Grey], *, rows_at_least: int = 1) -> Grey:
     """Several pictures in a grid, with or without gutters."""
-    down, across = ((1, 2), (2, 1), (2, 2), (2, 2), (1, 3), (1, 4), (2, 3), (3, 3))[rng.integers(8)]
+    down, across = pick(rng, [grid for grid in GRIDS if grid[0] >= rows_at_least])
     gutter, ink = int(rng.choice([0, 1, 2, 4])), (int(rng.choice([0, 255, rng.integers(256)])),)
 
     def tile() -> Grey:

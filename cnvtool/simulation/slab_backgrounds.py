@@ -55,7 +55,9 @@ def inner_retina(rng: Rng, side: int, real: Sequence[Grey] = ()) -> Floats:
     vessels = draw_segments(rng, Segments(*points[tree.edges.T], width, brightness, bow), (side, side))  # type: ignore[call-arg]
     capillaries = rng.uniform(0.08, 0.2) + rng.uniform(0.2, 0.45) * worms(rng, side, side / rng.uniform(90, 170) * zoom)
     capillaries *= 1 - 0.85 * disc(rng, side, fovea, 0.05 * zoom, 0.2)
-    return blur(np.maximum(vessels, capillaries) * (1 + rng.uniform(0.1, 0.3) * grain(rng, side, 0.5)), rng.uniform(0.4, 0.8))
+    return blur(
+        np.maximum(vessels, capillaries) * (1 + rng.uniform(0.1, 0.3) * grain(rng, side, 0.5)), rng.uniform(0.4, 0.8)
+    )
 
 
 def large_vessels(inner: Floats) -> Floats:
@@ -67,7 +69,7 @@ def large_vessels(inner: Floats) -> Floats:
 def _slab_error(rng: Rng, side: int) -> Floats:
     """Where the slab dips into the choroid: a blotch, or bands along the B-scans."""
     if chance(rng, 0.5):
-        return disc(rng, side, complex(*rng.uniform(-0.1, 1.1, 2)), rng.uniform(0.08, 0.45), rng.uniform(0.15, 0.9))
+        return disc(rng, side, complex(*rng.uniform(0, 1, 2)), log_uniform(rng, 0.08, 0.45), rng.uniform(0.2, 0.9))
     field = clouds(rng, (side, side), side / rng.uniform(1, 3), side / log_uniform(rng, 2, 14))
     return ramp(field + 0.15 * wiggle(rng, side, 3)[:, None], rng.uniform(0.3, 1.1), 1.8)
 
@@ -81,7 +83,7 @@ def _atrophy(rng: Rng, side: int) -> tuple[Floats, Floats]:
     return window, (0.25 + ridges) * (1 + 0.35 * grain(rng, side, 0.6))
 
 
-def outer_background(rng: Rng, inner: Floats, size: float, *, heavy_projection: bool) -> Floats:
+def outer_background(rng: Rng, inner: Floats, size: float, *, heavy_projection: bool, bright: bool) -> Floats:
     """Speckle over an avascular slab, with whatever leaks into it from above and below; `size` is its grain."""
     side = len(inner)
     shape = (side, side)
@@ -89,9 +91,9 @@ def outer_background(rng: Rng, inner: Floats, size: float, *, heavy_projection: 
         speckle = np.maximum(grain(rng, side, size) + rng.uniform(-1.2 if chance(rng, 0.25) else 0.3, 1.6), 0)
         speckle = speckle / max(float(speckle.mean()), 0.6)
     else:
-        spread = rng.uniform(0.22, 0.65)
+        spread = rng.uniform(0.33 if bright else 0.25, 0.65)
         speckle = np.exp(spread * grain(rng, side, size) - spread**2 / 2)
-    level = log_uniform(rng, 0.05, 0.3) if chance(rng, 0.88) else rng.uniform(0.3, 0.45)
+    level = rng.uniform(0.28, 0.45) if bright else log_uniform(rng, 0.05, 0.28)
     floor = level * np.exp(rng.uniform(0.03, 0.4) * clouds(rng, shape, side / rng.uniform(1.5, 5)))
     floor *= np.exp(rng.uniform(0, 0.25) * clouds(rng, shape, side / rng.uniform(10, 40)))
     if chance(rng, 0.4):
@@ -108,8 +110,8 @@ def outer_background(rng: Rng, inner: Floats, size: float, *, heavy_projection: 
         image += large_vessels(inner) * patchy * log_uniform(rng, 0.06, 0.45) * (0.5 + 0.5 * speckle)
     elif chance(rng, 0.4):
         image *= 1 - rng.uniform(0.4, 0.9) * large_vessels(inner) ** 2
-    if chance(rng, 0.6 if heavy_projection else 0.25):
-        choroid = rng.uniform(0.3, 0.85) * (1 + rng.uniform(0.12, 0.4) * grain(rng, side, size))
+    for _ in range(rng.choice(3, p=(0.3, 0.4, 0.3) if heavy_projection else (0.75, 0.2, 0.05))):
+        choroid = rng.uniform(0.25, 0.8) * (1 + rng.uniform(0.12, 0.4) * grain(rng, side, size))
         choroid = choroid * np.exp(rng.uniform(0, 0.25) * clouds(rng, shape, rng.uniform(4, 14)))
         image = np.maximum(image, mix(image, choroid, _slab_error(rng, side)))
     if chance(rng, 0.06):
@@ -125,10 +127,11 @@ def choriocapillaris_background(rng: Rng, inner: Floats) -> Floats:
     """An even, bright, granular sheet of flow with voids and shadows."""
     side = len(inner)
     shape = (side, side)
-    image = 1 + rng.uniform(0.08, 0.33) * grain(rng, side, log_uniform(rng, 0.45, 1.4))
+    image = 1 + rng.uniform(0.08, 0.36) * grain(rng, side, log_uniform(rng, 0.45, 1.4))
+    image += rng.uniform(0, 0.14) * grain(rng, side, rng.uniform(1.5, 3))
     image *= 1 - rng.uniform(0, 0.6) * ramp(clouds(rng, shape, log_uniform(rng, 2, 6)), rng.uniform(0.4, 1.5), 2)
     image *= np.exp(rng.uniform(0.02, 0.16) * clouds(rng, shape, side / rng.uniform(2, 12)))
-    if chance(rng, 0.25):  # drusen and fluid shade wide patches, on some devices to black
+    if chance(rng, 0.35):  # drusen and fluid shade wide patches, on some devices to black
         shade = clouds(rng, shape, side / rng.uniform(2, 5)) + 0.6 * clouds(rng, shape, side / rng.uniform(10, 25))
         shade += 0.4 * clouds(rng, shape, side / 60)
         image *= np.exp(np.minimum(shade - rng.uniform(-0.5, 1.5), 0.4) * rng.uniform(0.2, 1))
@@ -139,7 +142,9 @@ def choriocapillaris_background(rng: Rng, inner: Floats) -> Floats:
     if chance(rng, 0.12):
         window, vessels = _atrophy(rng, side)
         image = mix(image, 1.2 * vessels, window)
-    return image * rng.uniform(0.33, 0.78)
+    if chance(rng, 0.3):
+        image *= 1 - rng.uniform(0.1, 0.4) * disc(rng, side, 0.5 + 0.5j, rng.uniform(0.08, 0.3), 0.8)
+    return image * rng.uniform(0.3, 0.75)
 
 
 def add_motion(rng: Rng, image: Floats) -> Floats:

@@ -11,15 +11,15 @@ from cnvtool.imaging import resize
 SURVEY_SHAPE = (160, 48)  # rows and columns of the thumbnail on which the retina is located
 BAND_SHARE = 0.45  # of a full-depth scan's height: about 0.85 mm of tissue
 # The band's height in thicknesses of bright tissue. These bounds rescale cropped or zoomed scans only.
-BAND_THICKNESSES = (1.9, 3.3)
+BAND_THICKNESSES = (2.05, 3.3)
 SHARE_ABOVE_CENTRE = 0.54  # lesions lift the retina, so more room is left above it than below
 WEDGE_LEVEL = 243  # alignment wedges are pure white, less what JPEG does to them
 
 
 @dataclass(frozen=True, kw_only=True)
 class BandSettings:
-    rows: int = 192
-    columns: int = 256
+    rows: int = 224
+    columns: int = 320
     flatten: bool = True  # False: the whole image is resized, as in the paper
 
 
@@ -83,7 +83,7 @@ def extract_band(image: Grey, settings: BandSettings) -> Band:
     narrow = resize(image, (image.shape[0], settings.columns))
     survey = cv2.GaussianBlur(resize(narrow, SURVEY_SHAPE).astype(np.float32), (1, 3), 0)
     levels = np.sort(survey[survey > 1.5], axis=None)  # padding and cleared wedges say nothing of the noise
-    floor, peak = (levels[int(share * len(levels))] for share in (0.15, 0.995)) if len(levels) else (0, 0)
+    floor, peak = (levels[int(share * len(levels))] for share in (0.07, 0.995)) if len(levels) else (0, 0)
     span = max(float(peak - floor), 8.0)
     line, thickness = _locate((survey - np.float32(floor)) / np.float32(span))
     low, high = (max(thickness, 0.03) * count for count in BAND_THICKNESSES)

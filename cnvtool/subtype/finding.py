@@ -1,6 +1,6 @@
 """What the analysis of B-scan pixels concludes, before any file or patient is attached."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from cnvtool.arrays import Floats, Grey
 from cnvtool.vocabulary import Status, Subtype
@@ -30,5 +30,4 @@ class SubtypeFinding:
     subtype: Subtype | None = None
     probabilities: dict[Subtype, float] | None = None
     cnv_probability: float | None = None
-    activation: ActivationMap | None = field(default=None, compare=False, repr=False)
     deciding_frames: tuple[int, ...] = ()  # of a pooled answer, counted from 0

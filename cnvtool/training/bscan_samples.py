@@ -12,7 +12,7 @@ from cnvtool.imaging import resize
 from cnvtool.manifests.rows import BScanRow, Reading
 from cnvtool.simulation.bscan import KINDS, insert_lesion
 from cnvtool.simulation.bscan_device import reframe, restyle
-from cnvtool.simulation.fields import Rng, chance
+from cnvtool.simulation.fields import Rng, chance, pick
 from cnvtool.simulation.retina import draw_retina, trace_retina
 from cnvtool.subtype.band import BandSettings, clear_wedges, extract_band
 from cnvtool.subtype.outputs import ABOVE_RPE, CNV, OUTPUTS, TISSUES, TYPES, UNDER_RPE, UNTYPABLE
@@ -23,7 +23,7 @@ TISSUE_STRIDE = 8
 TRUST = {1: 0.72, 2: 0.9, 3: 0.98, None: 0.98}  # the share of a reading that goes to its own label
 # Where the rest goes: a pure type is mistaken for mixed more often than for the other pure type.
 CONFUSION = np.array([[0, 0.4, 0.6], [0.35, 0, 0.65], [0.45, 0.55, 0]])
-SIMULATED_KINDS = dict(zip(KINDS, (0.2, 0.2, 0.3, 0.04, 0.26), strict=True))
+SIMULATED_KINDS = dict(zip(KINDS, (0.17, 0.17, 0.28, 0.08, 0.3), strict=True))
 FLAT_RPE_DIAGNOSES = (None, "normal", "dme")
 NO_CNV_SHARE = 0.26  # of the real scans in a batch
 
@@ -80,16 +80,17 @@ def _shift_and_flip(rng: Rng, image: Grey) -> Grey:
     return cv2.flip(cropped, 1) if chance(rng, 0.5) else cropped
 
 
+def _without_fovea(rng: Rng, image: Grey) -> Grey:
+    """Like a peripheral frame of a volume: one flank and its mirror image."""
+    flank = image[:, :: pick(rng, (1, -1))][:, : int(image.shape[1] * rng.uniform(0.3, 0.42))]
+    return np.hstack([flank, flank[:, ::-1]])
+
+
 class BScanSampler:
     """Draws augmented samples, with rare classes lifted by `balance` (0 not at all, 1 to equal shares)."""
 
     def __init__(
-        self,
-        scans: Sequence[tuple[BScanRow, Grey]],
-        settings: BandSettings,
-        *,
-        simulated_share: float,
-        balance: float,
+        self, scans: Sequence[tuple[BScanRow, Grey]], settings: BandSettings, *, simulated_share: float, balance: float
     ) -> None:
         self.settings, self.simulated_share = settings, simulated_share
         self.images = [clear_wedges(image) if settings.flatten else image for _, image in scans]
@@ -110,7 +111,7 @@ class BScanSampler:
 
     def _simulated(self, rng: Rng) -> Sample:
         real = self.retinas and chance(rng, 0.85)
-        retina = self.retinas[rng.integers(len(self.retinas))] if real else draw_retina(rng)
+        retina = pick(rng, self.retinas) if real else draw_retina(rng)
         scan = insert_lesion(rng, retina, str(rng.choice(KINDS, p=list(SIMULATED_KINDS.values()))))
         masks = np.dstack([getattr(scan, name) for name in TISSUES]).view(np.uint8) * np.uint8(255)
         image, masks = reframe(rng, [scan.image, masks], self.settings.columns)
@@ -122,6 +123,8 @@ class BScanSampler:
             return self._simulated(rng)
         index = min(int(np.searchsorted(self.cumulative, rng.random())), len(self.images) - 1)
         image = self.images[index]
+        if self.settings.flatten and not self.labels[index].target[CNV] and chance(rng, 0.15):
+            image = _without_fovea(rng, image)
         if self.settings.flatten:
             image = restyle(rng, reframe(rng, [image], self.settings.columns)[0])
         else:

@@ -158,10 +158,10 @@ def fit(network: Net, objective: Objective[Net], recipe: Recipe, space: Workspac
     parts = {"network": network, "averaged": trainer.averaged, "best": trainer.best}
     path = space.checkpoints / f"{stage}.safetensors"
     history = load_checkpoint(path, parts, trainer.optimiser)
-    console = Console(stderr=True, quiet=space.rank > 0, markup=False, highlight=False)
     if history.training:
-        console.print(f"{stage}: resuming after epoch {len(history.training)}")
-    with Progress(console=console, transient=True, disable=not sys.stderr.isatty()) as progress:
+        space.say(f"{stage}: resuming after epoch {len(history.training)}")
+    hidden = space.rank > 0 or not sys.stderr.isatty()
+    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as progress:
         bar = progress.add_task(stage, total=trainer.steps, completed=len(history.training) * trainer.epoch_steps)
         for epoch in range(len(history.training), recipe.epochs):
             if recipe.patience and history.epochs_since_best >= recipe.patience:
@@ -174,7 +174,7 @@ def fit(network: Net, objective: Objective[Net], recipe: Recipe, space: Workspac
                 trainer.best.load_state_dict(trainer.averaged.state_dict())
             if space.rank == 0:
                 save_checkpoint(path, parts, trainer.optimiser, history)
-            console.print(
+            space.say(
                 f"{stage}: epoch {epoch + 1} of {recipe.epochs}, "
                 f"loss {history.training[-1]:.3f}, held out {history.held_out[-1]:.3f}"
             )

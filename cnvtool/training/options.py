@@ -1,7 +1,9 @@
 """What a user can choose about a training run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
+from pathlib import Path
+from typing import Any
 
 
 class Preset(StrEnum):
@@ -18,17 +20,17 @@ class Erasing(StrEnum):
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions:
     start_from: str | None = None  # a model's name or folder
+    other_parts: str | None = None  # the model to copy the rest from, if not `start_from`
     preset: Preset = Preset.DEFAULT
     epochs: int | None = None  # None: the recipe's own
     seed: int = 0
     device: str = "auto"
     threads: int | None = None
     pretrained: bool = True  # start from ImageNet where there is no model to start from
-    # The patients are dealt into `holdout_folds` groups, and one steers stopping and calibration.
-    holdout_folds: int = 5
-    holdout_fold: int = 0
-    trained_on: str | None = None  # the training data in a few words, for the card
-    licence: str | None = None
+    # The patients are dealt into `hold_out` groups, and one steers stopping and calibration.
+    hold_out: int = 5
+    held_group: int = 0
+    about: Path | None = None  # a JSON file with the card's trained_on, training_data and limits
 
     # ERDF-Net
     backbone: str | None = None
@@ -41,3 +43,8 @@ class TrainOptions:
 
     # CNV-Net
     region_masks: bool = True  # False: the arcade and halo classifiers see images, not SEG-PA and SEG-DH
+
+    @classmethod
+    def among(cls, values: dict[str, Any]) -> "TrainOptions":
+        """From the entries of `values` that are training options."""
+        return cls(**{field.name: values[field.name] for field in fields(cls) if field.name in values})

@@ -23,7 +23,7 @@ from cnvtool.vocabulary import Picture
 
 MASK_SIDE = 128
 STORED_SIDE = 320  # keeps thousands of slabs in memory, with room to zoom
-CHORIOCAPILLARIS_SHARE, OTHER_SHARE = 0.11, 0.07
+CHORIOCAPILLARIS_SHARE, OTHER_SHARE = 0.15, 0.07
 
 
 @dataclass(frozen=True)
@@ -108,4 +108,4 @@ def segmenter_loss(network: Segmenter, batch: Batch, *, pixel_weight: float) -> 
     pixels = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none").mean((1, 2, 3))
     lesion = functional.binary_cross_entropy_with_logits(verdict[:, 0], has_lesion, reduction="none")
     picture = functional.cross_entropy(verdict[:, 1:], kind, label_smoothing=0.02)
-    return dice + ((pixel_weight * pixels + 0.3 * lesion) * judged).mean() + 0.3 * picture
+    return dice + ((pixel_weight * pixels + 0.3 * lesion) * judged).mean() + 0.5 * picture

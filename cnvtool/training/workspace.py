@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
@@ -14,7 +15,7 @@ import torch
 from torch import distributed
 
 from cnvtool.errors import UsageError
-from cnvtool.locking import exclusive_folder, foreign_files
+from cnvtool.locking import exclusive_folder, require_empty
 from cnvtool.models.card import CARD_FILE
 from cnvtool.models.runtime import choose_runtime
 from cnvtool.training.checkpoints import History
@@ -31,6 +32,10 @@ class Workspace:
     processes: int = 1
     histories: dict[str, History] = field(default_factory=dict)
 
+    def say(self, message: str) -> None:
+        if self.rank == 0:
+            print(message, file=sys.stderr, flush=True)
+
     @property
     def checkpoints(self) -> Path:
         return self.out / "checkpoints"
@@ -38,15 +43,15 @@ class Workspace:
 
 def _claim(space: Workspace, options: TrainOptions, data: object) -> None:
     """Accept an empty folder, or one that holds an unfinished run of this very training."""
-    settings = asdict(options) | {"device": None, "threads": None}
+    settings = asdict(options) | dict.fromkeys(("device", "threads", "about"))
     identity = hashlib.sha256(json.dumps([settings, data], default=str).encode()).hexdigest()
     marker = space.checkpoints / f"{identity}.run"
     if (space.out / CARD_FILE).exists():
         raise UsageError(f"{space.out} holds a finished model already: choose another --out.")
     if not marker.exists() and any(space.checkpoints.glob("*")):
         raise UsageError(f"{space.out} holds a run with other data or settings: choose another --out.")
-    if not marker.exists() and foreign_files(space.out, space.checkpoints.name):
-        raise UsageError(f"{space.out} is not empty: choose a new folder for --out.")
+    if not marker.exists():
+        require_empty(space.out, space.checkpoints.name)
     space.checkpoints.mkdir(exist_ok=True)
     marker.touch()
 

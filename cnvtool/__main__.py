@@ -1,0 +1,3 @@
+from cnvtool.cli import main
+
+main()

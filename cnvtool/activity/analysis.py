@@ -1,0 +1,133 @@
+"""CNV-Net on one eye: the outline, the five signs, the verdict and the measurements."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from cnvtool.activity import measurements
+from cnvtool.activity.finding import ActivityFinding, Criterion, LesionMasks
+from cnvtool.activity.outline import ALL_VIEWS, Reading, read_slab
+from cnvtool.activity.preprocess import SignSettings, SlabSettings
+from cnvtool.activity.regions import Halo, Regions, equivalent_radius, sign_inputs
+from cnvtool.activity.rule import three_of_five
+from cnvtool.activity.skeleton import thin
+from cnvtool.arrays import Grey, Mask
+from cnvtool.imaging import resize, sigmoid, turn
+from cnvtool.models.loading import Model
+from cnvtool.scans.scan import UngradableError
+from cnvtool.vocabulary import NO_CNV_REASON, Picture, Sign, Status
+
+WRONG_PICTURES = {
+    Picture.INNER: "This looks like an inner-retina slab, or one swamped by projected vessels: "
+    "give the outer-retina slab, with projection removal on.",
+    Picture.CHORIOCAPILLARIS: "This looks like a choriocapillaris slab: give the outer-retina slab first.",
+    Picture.OTHER: "This does not look like a single en-face OCT angiography slab.",
+}
+SWAPPED = "The two slabs look swapped: give the outer retina first and the choriocapillaris second."
+DOUBTFUL = "The lesion is faint or doubtful: check the outline, and pass a corrected one with --mask."
+UNPLACED = "A faint lesion cannot be ruled out, though none could be outlined: review the slab."
+SURE = 0.9  # how sure the model must be before it overrules what the user says of a picture
+SWAP_MARGIN = 0.3  # by which the second picture must look more like an outer slab than the first
+LEAST_HALO_VIEW = 0.5  # of the lesion's surroundings must lie inside the image
+
+
+def _check_pictures(first: Reading, second: Reading | None, thresholds: Mapping[str, float], *, supplied: bool) -> None:
+    if second and second.picture[Picture.OUTER] - first.picture[Picture.OUTER] > SWAP_MARGIN:
+        raise UngradableError(SWAPPED)
+    wrong = max(WRONG_PICTURES, key=first.picture.__getitem__)
+    # Somebody who has outlined a lesion knows better than the model which slab this is.
+    if first.picture[Picture.OUTER] < thresholds["outer"] and (not supplied or wrong == Picture.OTHER):
+        raise UngradableError(WRONG_PICTURES[wrong])
+    if second and second.picture[Picture.INNER] + second.picture[Picture.OTHER] > SURE:
+        raise UngradableError("The second picture is no choriocapillaris slab: replace it, or leave it out.")
+
+
+def _find_lesion(
+    reading: Reading, shape: tuple[int, ...], thresholds: Mapping[str, float]
+) -> tuple[ActivityFinding, Mask]:
+    probability = round(float(sigmoid(reading.lesion_logit)), 4)
+    finding = ActivityFinding(Status.OK, None, probability)
+    lesion = reading.outline(shape, thresholds["pixel"])
+    plainly_outer = reading.picture[Picture.OUTER] >= thresholds["plainly_outer"]
+    if probability < thresholds["no_cnv"]:
+        if plainly_outer:
+            return replace(finding, status=Status.NO_CNV, reason=NO_CNV_REASON), np.zeros(shape, bool)
+        reason = "No lesion is seen, but this may not be an outer-retina slab: check which slab was exported."
+        return replace(finding, status=Status.UNCERTAIN, reason=reason), np.zeros(shape, bool)
+    if probability >= thresholds["cnv"] and plainly_outer and lesion.any():
+        return finding, lesion
+    lesion = lesion if lesion.any() else reading.outline(shape, thresholds["faint_pixel"])
+    return replace(finding, status=Status.UNCERTAIN, reason=DOUBTFUL if lesion.any() else UNPLACED), lesion
+
+
+def _judge_signs(regions: Regions, halo: Halo | None, lesion: Mask, model: Model) -> dict[Sign, Criterion]:
+    card = model.card
+    diameter = 2 * equivalent_radius(lesion)
+    if diameter < max(
+        card.thresholds["smallest_diameter_px"], card.thresholds["smallest_diameter_share"] * len(lesion)
+    ):
+        return dict.fromkeys(Sign, Criterion())
+    inputs = sign_inputs(regions, halo, SignSettings(**card.preprocessing["signs"]))
+    [logits] = model.networks["signs"](*(np.stack([turn(part, view) for view in ALL_VIEWS]) for part in inputs))
+    criteria = {}
+    for sign, logit in zip(Sign, logits.mean(axis=0), strict=True):
+        scale, bias = card.calibration[sign]
+        probability = round(float(sigmoid(float(logit) * scale + bias)), 4)
+        toss_up = abs(probability - 0.5) < card.thresholds["toss_up"]
+        criteria[sign] = Criterion(None if toss_up else probability > 0.5, probability)
+    if halo is None or halo.visible_share < LEAST_HALO_VIEW:
+        criteria[Sign.HALO] = Criterion()
+    return criteria
+
+
+def _grade(
+    finding: ActivityFinding, outer: Grey, deep: Grey | None, lesion: Mask, mm_per_pixel: float | None, model: Model
+) -> ActivityFinding:
+    regions = Regions.find(outer, lesion)
+    halo = None if deep is None else Halo.find(deep, lesion)
+    criteria = _judge_signs(regions, halo, lesion, model)
+    score, activity = three_of_five(criterion.present for criterion in criteria.values())
+    skeleton = thin(regions.vessels)
+    masks = LesionMasks(
+        lesion=lesion,
+        vessels=regions.window.place(regions.vessels, lesion.shape) & lesion,
+        skeleton=thin(regions.window.place(skeleton, lesion.shape, share=0.2)),
+        arcade=regions.window.place(regions.arcade, lesion.shape) & lesion,
+        halo=halo.window.place(halo.mask, lesion.shape) & ~lesion if halo else None,
+    )
+    zoom = len(regions.image) / regions.window.size
+    measured = (
+        measurements.measure_lesion(lesion, mm_per_pixel)
+        | measurements.measure_vessels(regions.vessels, skeleton, regions.lesion, mm_per_pixel, zoom)
+        | measurements.measure_halo(deep, masks.halo, lesion, mm_per_pixel)
+    )
+    margin = max(1, len(lesion) // 128)
+    return replace(
+        finding,
+        criteria=criteria,
+        score=score,
+        activity=activity,
+        measurements=measurements.rounded(measured),
+        touches_edge=np.count_nonzero(lesion[margin:-margin, margin:-margin]) < np.count_nonzero(lesion),
+        masks=masks,
+    )
+
+
+def analyse_slabs(
+    outer: Grey, deep: Grey | None, model: Model, *, mask: Mask | None = None, mm_per_pixel: float | None = None
+) -> ActivityFinding:
+    """`deep` is the choriocapillaris slab of the same field; `mask` replaces the model's outline."""
+    network, thresholds = model.networks["segmenter"], model.card.thresholds
+    settings = SlabSettings(**model.card.preprocessing["segmenter"])
+    reading = read_slab(outer, network, settings)
+    partner = None if deep is None else read_slab(deep, network, settings, views=[0])
+    _check_pictures(reading, partner, thresholds, supplied=mask is not None)
+    if mask is None:
+        finding, mask = _find_lesion(reading, outer.shape, thresholds)
+    elif mask.any():
+        finding = ActivityFinding(Status.OK)
+    else:
+        finding = ActivityFinding(Status.NO_CNV, f"The supplied outline is empty. {NO_CNV_REASON}")
+    aligned = None if deep is None else resize(deep, outer.shape)
+    return _grade(finding, outer, aligned, mask, mm_per_pixel, model) if mask.any() else finding

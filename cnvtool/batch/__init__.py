@@ -1,0 +1,1 @@
+"""Many inputs: listing them, running them in order, and resuming."""

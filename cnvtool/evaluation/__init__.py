@@ -1,0 +1,1 @@
+"""Measuring a model against labels. Needs no torch."""

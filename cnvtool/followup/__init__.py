@@ -1,0 +1,1 @@
+"""Change in a lesion across visits."""

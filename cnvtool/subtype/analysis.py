@@ -1,0 +1,55 @@
+"""One B-scan through ERDF-Net, and the rule that turns its probabilities into a status."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cnvtool.arrays import Floats, Grey
+from cnvtool.imaging import sigmoid, softmax
+from cnvtool.models.loading import Model, Network
+from cnvtool.subtype.band import BandSettings, extract_band
+from cnvtool.subtype.finding import ActivationMap, SubtypeFinding
+from cnvtool.subtype.outputs import CNV, TYPES, UNTYPABLE
+from cnvtool.vocabulary import NO_CNV_REASON, Status, Subtype
+
+DOUBTFUL_LESION_REASON = "Cannot tell whether there is CNV: review this scan and its neighbours."
+UNCLEAR_TYPE_REASON = "CNV is likely, but its type is unclear: review the scan, or give the whole volume."
+
+
+def run_mirrored(network: Network, band: Floats) -> tuple[Floats, Floats]:
+    """Logits and activation maps, averaged over the band and its mirror image."""
+    logits, maps = network(np.stack([band, band[:, ::-1]])[:, None])
+    return logits.mean(axis=0), (maps[0] + maps[1, ..., ::-1]) / 2
+
+
+def calibrate(logits: Floats, calibration: Mapping[str, Any]) -> tuple[Floats, Floats, Floats]:
+    """The probabilities of the three types, of CNV, and that a reader could not type the scan."""
+    types = softmax(logits[..., TYPES] * calibration["type_scale"] + calibration["type_bias"])
+    cnv = sigmoid(logits[..., CNV] * calibration["cnv_scale"] + calibration["cnv_bias"])
+    return types, cnv, sigmoid(logits[..., UNTYPABLE])
+
+
+def decide(types: Floats, cnv: float, untypable: float, thresholds: Mapping[str, float]) -> SubtypeFinding:
+    shares = {subtype: round(float(share), 4) for subtype, share in zip(Subtype, types, strict=True)}
+    doubt = SubtypeFinding(Status.UNCERTAIN, UNCLEAR_TYPE_REASON, None, shares, round(float(cnv), 4))
+    if cnv < thresholds["no_cnv"]:
+        return replace(doubt, status=Status.NO_CNV, reason=NO_CNV_REASON)
+    if cnv < thresholds["cnv"]:
+        return replace(doubt, reason=DOUBTFUL_LESION_REASON)
+    if types.max() < thresholds["type"] or untypable > thresholds["untypable"]:
+        return doubt
+    return replace(doubt, status=Status.OK, reason=None, subtype=list(Subtype)[types.argmax()])
+
+
+def analyse_bscan(image: Grey, model: Model) -> tuple[SubtypeFinding, ActivationMap]:
+    """`image` is a bare B-scan, as `locate_bscan` returns it."""
+    band = extract_band(image, BandSettings(**model.card.preprocessing["classifier"]))
+    logits, maps = run_mirrored(model.networks["classifier"], band.pixels)
+    types, cnv, untypable = calibrate(logits, model.card.calibration)
+    finding = decide(types, float(cnv), float(untypable), model.card.thresholds)
+    # What speaks for CNV and for this type over the others; faint where CNV is unlikely.
+    evidence = np.maximum(maps[CNV] + maps[TYPES][types.argmax()] - maps[TYPES].mean(axis=0), 0)
+    cells = evidence / max(evidence.max(), 1e-6) * min(1, 2 * float(cnv))
+    return finding, ActivationMap(cells, band.top, band.height)

@@ -1,0 +1,132 @@
+"""Training the five classifiers of the signs."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cnvtool.activity.outline import read_slab
+from cnvtool.activity.preprocess import SignSettings, SlabSettings
+from cnvtool.arrays import Floats
+from cnvtool.errors import UsageError
+from cnvtool.evaluation.statistics import Bootstrap, dice
+from cnvtool.imaging import resize
+from cnvtool.manifests.rows import SlabRow
+from cnvtool.models.loading import Model, load_model
+from cnvtool.models.onnx_backend import open_graph
+from cnvtool.networks.building import build_network
+from cnvtool.scans.slabs import load_slab
+from cnvtool.simulation.fields import Rng
+from cnvtool.simulation.octa import simulate_eye
+from cnvtool.training.calibration import fit_binary
+from cnvtool.training.data import describe_rows, divide, for_each_row
+from cnvtool.training.export import TrainedPart, export_network, write_model
+from cnvtool.training.loop import Objective, Recipe, fit
+from cnvtool.training.options import Preset, TrainOptions
+from cnvtool.training.sign_samples import INPUTS, LabelledLesion, SignSampler, signs_loss
+from cnvtool.training.workspace import open_workspace
+from cnvtool.vocabulary import Sign, Task
+
+FEWEST_EXAMPLES = 3  # of a sign present, and absent; below that, simulated lesions teach it
+USABLE_OUTLINE = 0.7  # Dice with the true one
+
+
+def _prepare(row: SlabRow, model: Model, settings: SignSettings) -> LabelledLesion | None:
+    """The classifiers learn on the segmenter's outline, as they will be used, unless the truth shows it wrong."""
+    slab = load_slab(row.image)
+    reading = read_slab(
+        slab.image, model.networks["segmenter"], SlabSettings(**model.card.preprocessing["segmenter"]), [0]
+    )
+    lesion = reading.outline(slab.image.shape, model.card.thresholds["pixel"])
+    if row.mask and dice(lesion, truth := slab.read_mask(row.mask)) < USABLE_OUTLINE:
+        lesion = truth
+    deep = resize(load_slab(row.choriocapillaris).image, slab.image.shape) if row.choriocapillaris else None
+    return LabelledLesion.prepare(slab.image, deep, lesion, row.signs, settings) if lesion.any() else None
+
+
+def _stand_ins(rng: Rng, lesions: Sequence[LabelledLesion], settings: SignSettings) -> list[LabelledLesion]:
+    truth = np.array([lesion.truth for lesion in lesions])
+    scarce = np.minimum((truth == 0).sum(axis=0), (truth == 1).sum(axis=0)) < FEWEST_EXAMPLES
+    lacking = [sign for sign, lacks in zip(Sign, scarce, strict=True) if lacks]
+    eyes = (simulate_eye(rng, lesions=1) for _ in range(min(len(lesions), 2000) if lacking else 0))
+    return [
+        LabelledLesion.prepare(eye.outer, eye.choriocapillaris, eye.lesion, signs, settings)
+        for eye in eyes
+        if (signs := {sign: eye.signs[sign] for sign in lacking if sign in eye.signs})
+    ]
+
+
+def _calibrate(rows: Sequence[SlabRow], logits: Floats, truth: Floats) -> dict[str, Any]:
+    bootstrap, known = Bootstrap(rows), np.isfinite(truth)
+    calibration, figures = {}, {}
+    for index, sign in enumerate(Sign):
+        scale, bias = fit_binary(logits[known[:, index], index], truth[known[:, index], index])
+        # Simulated signs are clearer than real ones, so they are no ground for more confidence.
+        damping = max(scale, 1) if all(row.simulated for row in rows) else 1
+        calibration[sign.value] = [round(scale / damping, 4), round(bias / damping, 4)]
+        right = (logits[:, index] * scale + bias > 0) == truth[:, index]
+        figures[f"{sign}_accuracy"] = asdict(bootstrap.share(right, known[:, index]))
+    return {"calibration": calibration, "figures": figures}
+
+
+def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) -> None:
+    """Replace the five classifiers of an activity model. A row may label any of the signs."""
+    rows = [row for row in rows if row.signs]
+    if not rows:
+        raise UsageError(f"Training the classifiers needs labels in one of the columns {', '.join(Sign)}.")
+    base = load_model(options.other_parts or options.start_from, Task.ACTIVITY, backend="onnx")
+    data = divide(rows, lambda row: sum(row.signs.values()), options)
+    paper = options.preset == Preset.PAPER
+    architecture = (
+        {"kind": "signs-vgg16"} if paper else {"kind": "signs", "backbone": options.backbone or "mobilenetv4"}
+    )
+    settings = SignSettings(side=224, halo_side=224) if paper else SignSettings()
+    recipe = Recipe(epochs=10, samples=len(data.training), batch_size=32, learning_rate=1.5e-3, average_over=0.08)
+    if paper:
+        recipe = replace(
+            recipe, epochs=50, batch_size=16, learning_rate=1e-4, weight_decay=0, average_over=0, patience=8, dense=True
+        )
+    fine_tuning = options.start_from and not paper and not options.backbone
+    if fine_tuning:
+        architecture, settings = (base.card.architecture["signs"], SignSettings(**base.card.preprocessing["signs"]))
+        recipe = replace(recipe, epochs=40, batch_size=16, learning_rate=2e-4, patience=10, frozen_statistics=True)
+    settings = replace(settings, region_masks=options.region_masks and settings.region_masks)
+    recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
+
+    def outlined(part: Sequence[SlabRow]) -> tuple[list[SlabRow], list[LabelledLesion]]:
+        prepared = for_each_row(lambda row: _prepare(row, base, settings), part, options.threads)
+        if not any(prepared):
+            raise UsageError("Too few lesions could be outlined: give their outlines in the column 'mask'.")
+        return [row for row, lesion in zip(part, prepared, strict=True) if lesion], list(filter(None, prepared))
+
+    with open_workspace(out, options, data.identity) as space:
+        (_, lesions), (held_rows, held_out) = outlined(data.training), outlined(data.held_out)
+        space.say(
+            f"Training on {len(lesions)} lesions, with {len(held_out)} of other patients held out; "
+            f"{len(rows) - len(lesions) - len(held_out)} had no outline."
+        )
+        lesions += _stand_ins(np.random.default_rng(options.seed), lesions, settings)
+        if fine_tuning:
+            network = build_network(architecture, base.stored.read("signs.safetensors"))
+        else:
+            network = build_network(architecture, pretrained=options.pretrained)
+        samples = [lesion.sample() for lesion in held_out]
+        fit(network, Objective(SignSampler(lesions), signs_loss, samples), recipe, space, "signs")
+        if space.rank > 0:
+            return
+        exported = export_network(network, architecture, [samples[0][name].shape for name in INPUTS])
+        graph = open_graph(exported.onnx)
+        logits = np.array([graph(*(sample[name][None] for name in INPUTS))[0][0] for sample in samples], float)
+        part = TrainedPart(
+            name="signs",
+            architecture=architecture,
+            exported=exported,
+            recipe=recipe,
+            data=describe_rows(rows, "lesions"),
+            fingerprints=data.fingerprints,
+            preprocessing=asdict(settings),
+            **_calibrate(held_rows, logits, np.array([lesion.truth for lesion in held_out])),
+        )
+        write_model(part, base.stored, space, options)

@@ -1,0 +1,200 @@
+"""Training ERDF-Net: in two stages from ImageNet, or by fine-tuning a model."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cnvtool.arrays import Floats, Grey
+from cnvtool.errors import UsageError
+from cnvtool.evaluation.statistics import proportion
+from cnvtool.imaging import resize
+from cnvtool.manifests.rows import BScanRow
+from cnvtool.models.card import ModelCard
+from cnvtool.models.loading import Model, load_model
+from cnvtool.models.onnx_backend import open_graph
+from cnvtool.networks.building import build_network
+from cnvtool.networks.erdf import ErdfNet
+from cnvtool.scans.formats import read_pixels
+from cnvtool.scans.overlays import to_plain_grey
+from cnvtool.scans.scan import UngradableError
+from cnvtool.subtype.analysis import calibrate, run_mirrored
+from cnvtool.subtype.band import BandSettings
+from cnvtool.subtype.locate import locate_bscan
+from cnvtool.subtype.outputs import CNV, TYPES
+from cnvtool.training.bscan_samples import BScanSampler, label_row, make_sample
+from cnvtool.training.calibration import choose_type_threshold, fit_binary, fit_scaling
+from cnvtool.training.data import describe_rows, divide, for_each_row
+from cnvtool.training.erdf_loss import ErdfLoss
+from cnvtool.training.export import TrainedPart, export_network, write_model
+from cnvtool.training.loop import Objective, Recipe, Sample, fit
+from cnvtool.training.options import Erasing, Preset, TrainOptions
+from cnvtool.training.workspace import Workspace, open_workspace
+from cnvtool.vocabulary import Subtype, Task
+
+STAGE_1_SHARE = 0.75  # of the epochs
+LEAST_NO_CNV = 20  # scans without CNV; with fewer, fine-tuning keeps the detection that it started with
+PAPER_SAMPLES, PAPER_AUGMENTATION = 6000, 16  # three classes of 2,000, which was 16 times the paper's data
+WIDEST_STORED = 512  # columns; keeps thousands of scans in memory
+
+
+@dataclass(frozen=True)
+class Plan:
+    architecture: dict[str, Any]
+    band: BandSettings
+    recipe: Recipe
+    simulated_share: float = 0.3
+    balance: float = 0.5
+    erased_share: float = 0.25  # inference erases nothing, so most training samples should not either
+    stage_2_rate: float = 0.3  # of stage 1's learning rate
+
+
+def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
+    chosen = {"kind": "erdf-net", "fifm": options.fifm, "aofu": options.aofu}
+    samples = round(scans / (1 - Plan.simulated_share))
+    if options.start_from:
+        if options.preset == Preset.PAPER or options.backbone or not (options.fifm and options.aofu):
+            raise UsageError("Fine-tuning keeps the model's network: leave out --from to choose another one.")
+        recipe = Recipe(
+            epochs=25,
+            samples=samples,
+            batch_size=16,
+            learning_rate=1.5e-4,
+            average_over=0.1,
+            patience=6,
+            frozen_statistics=True,
+        )
+        return Plan(base.architecture["classifier"], BandSettings(**base.preprocessing["classifier"]), recipe)
+    backbone = options.backbone or ("resnet50" if options.preset == Preset.PAPER else "mobilenetv4")
+    dense = backbone.startswith(("resnet", "vgg"))
+    if options.preset == Preset.DEFAULT:
+        recipe = Recipe(epochs=36, samples=samples, batch_size=32, learning_rate=1e-3, average_over=0.08, dense=dense)
+        return Plan(chosen | {"backbone": backbone}, BandSettings(), recipe)
+    recipe = Recipe(
+        epochs=60,
+        samples=min(PAPER_SAMPLES, PAPER_AUGMENTATION * scans),
+        batch_size=16,
+        learning_rate=1e-3,
+        optimiser="sgd",
+        weight_decay=5e-4,
+        patience=5,
+        dense=dense,
+    )
+    architecture = chosen | {"backbone": backbone, "width": 64, "fusion_kernel": 3, "hidden": 512}
+    return Plan(architecture, BandSettings(rows=224, columns=224, flatten=False), recipe, 0, 1, 1, 1)
+
+
+def load_bscan(path: Path, model: Model) -> Grey:
+    """The scan as the analysis would find it; all of the picture where the analysis would refuse it."""
+    pixels = read_pixels(path)
+    try:
+        return locate_bscan(pixels, model).image
+    except UngradableError:
+        return to_plain_grey(pixels)
+
+
+def _train_stages(
+    network: ErdfNet, objective: Objective[ErdfNet], plan: Plan, options: TrainOptions, space: Workspace
+) -> None:
+    total = plan.recipe.epochs
+    erased_share = 0 if options.erasing == Erasing.NONE else plan.erased_share
+    loss = ErdfLoss(options, erased_share=erased_share, guide_is_plain=options.two_stage)
+    recipe = plan.recipe
+    if options.two_stage:
+        first = max(1, round(total * STAGE_1_SHARE))
+        fit(
+            network,
+            replace(objective, loss=ErdfLoss(options, plain=True)),
+            replace(recipe, epochs=first),
+            space,
+            "stage-1",
+        )
+        loss = replace(loss, guide=deepcopy(network).eval())
+        recipe = replace(recipe, epochs=max(1, total - first), learning_rate=recipe.learning_rate * plan.stage_2_rate)
+        recipe = replace(recipe, average_over=3 * recipe.average_over)
+    fit(network, replace(objective, loss=loss), recipe, space, "stage-2")
+
+
+def _reader_shares(row: BScanRow) -> Floats:
+    named = [reading.subtype for reading in row.readings if reading.subtype]
+    named = [row.subtype] if row.subtype else named
+    return np.array([named.count(subtype) / max(len(named), 1) for subtype in Subtype])
+
+
+def _calibrate(
+    rows: Sequence[BScanRow], logits: Floats, calibration: dict[str, Any], *, keep_detection: bool
+) -> dict[str, Any]:
+    shares = np.array([_reader_shares(row) for row in rows])
+    typed, negative = shares.any(axis=1), np.array([not row.has_cnv for row in rows])
+    scale, bias = fit_scaling(logits[typed, TYPES], shares[typed], balance=0.5)
+    calibration = calibration | {"type_scale": scale, "type_bias": bias}
+    if not keep_detection:
+        scale, shift = fit_binary(logits[typed | negative, CNV], typed[typed | negative])
+        calibration |= {"cnv_scale": scale, "cnv_bias": shift}
+    agreed = [index for index, row in enumerate(rows) if row.subtype]
+    types = calibrate(logits[agreed], calibration)[0]
+    correct = types.argmax(axis=1) == shares[agreed].argmax(axis=1)
+    return {
+        "calibration": calibration,
+        "thresholds": {"type": choose_type_threshold(types.max(axis=1), correct)},
+        "figures": {"accuracy": asdict(proportion(correct, [rows[index] for index in agreed]))},
+    }
+
+
+def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) -> None:
+    """Write a calibrated model folder. The gate that refuses other pictures is kept from the base model."""
+    rows = [row for row in rows if row.has_cnv is not None]
+    if len({row.subtype for row in rows} - {None}) < 2:
+        raise UsageError("Training needs scans of at least two subtypes in the column 'subtype'.")
+    base = load_model(options.start_from, Task.SUBTYPE, backend="onnx")
+    data = divide(rows, lambda row: (row.has_cnv, row.subtype), options)
+    plan = _plan(options, base.card, len(data.training))
+    plan = replace(plan, recipe=replace(plan.recipe, epochs=options.epochs or plan.recipe.epochs))
+    keep_detection = bool(options.start_from) and sum(not row.has_cnv for row in data.training) < LEAST_NO_CNV
+
+    def stored(row: BScanRow) -> tuple[BScanRow, Grey]:
+        image = load_bscan(row.image, base)
+        return row, resize(image, (len(image), min(image.shape[1], WIDEST_STORED)))
+
+    def whole(row: BScanRow) -> Sample:
+        return make_sample(load_bscan(row.image, base), label_row(row), plan.band)
+
+    with open_workspace(out, options, data.identity) as space:
+        space.say(f"Training on {len(data.training)} B-scans, with {len(data.held_out)} of other patients held out.")
+        scans = for_each_row(stored, data.training, space.threads)
+        sampler = BScanSampler(scans, plan.band, simulated_share=plan.simulated_share, balance=plan.balance)
+        held_out = for_each_row(whole, data.held_out, space.threads)
+        objective = Objective(sampler, ErdfLoss(options), held_out)
+        if options.start_from:
+            network = build_network(plan.architecture, base.stored.read("classifier.safetensors"))
+            guide = deepcopy(network).to(space.device).eval()
+            loss = ErdfLoss(
+                options,
+                guide=guide,
+                guide_is_plain=False,
+                erased_share=plan.erased_share,
+                keep_detection=keep_detection,
+            )
+            fit(network, replace(objective, loss=loss), plan.recipe, space, "fine-tuning")
+        else:
+            network = build_network(plan.architecture, pretrained=options.pretrained)
+            _train_stages(network, objective, plan, options, space)
+        if space.rank > 0:
+            return
+        exported = export_network(network, plan.architecture, [(1, plan.band.rows, plan.band.columns)])
+        graph = open_graph(exported.onnx)
+        logits = np.array([run_mirrored(graph, sample["image"][0])[0] for sample in held_out], float)
+        part = TrainedPart(
+            name="classifier",
+            architecture=plan.architecture,
+            exported=exported,
+            recipe=plan.recipe,
+            data=describe_rows(rows, "B-scans"),
+            fingerprints=data.fingerprints,
+            preprocessing=asdict(plan.band),
+            **_calibrate(data.held_out, logits, base.card.calibration, keep_detection=keep_detection),
+        )
+        write_model(part, base.stored, space, options)
