@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-# OpenCV's stubs return arrays of no particular dtype, so the names carry the meaning.
+# The names carry the meaning: a type checker cannot follow dtypes through OpenCV.
 Grey: TypeAlias = NDArray[Any]  # uint8, rows x columns
 Colour: TypeAlias = NDArray[Any]  # uint8, rows x columns x RGB
 Mask: TypeAlias = NDArray[Any]  # bool, rows x columns

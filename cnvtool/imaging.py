@@ -28,6 +28,10 @@ def distance_to(mask: Mask) -> Floats:
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
 
 
+def equivalent_radius(mask: Mask) -> float:
+    return float(np.sqrt(np.count_nonzero(mask) / np.pi))
+
+
 def fill_holes(mask: Mask) -> Mask:
     outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return cv2.drawContours(np.zeros(mask.shape, np.uint8), outlines, -1, (1,), cv2.FILLED).view(bool)

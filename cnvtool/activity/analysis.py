@@ -9,11 +9,11 @@ from cnvtool.activity import measurements
 from cnvtool.activity.finding import ActivityFinding, Criterion, LesionMasks
 from cnvtool.activity.outline import ALL_VIEWS, Reading, read_slab
 from cnvtool.activity.preprocess import SignSettings, SlabSettings
-from cnvtool.activity.regions import Halo, Regions, equivalent_radius, sign_inputs
+from cnvtool.activity.regions import Halo, Regions, sign_inputs
 from cnvtool.activity.rule import three_of_five
 from cnvtool.activity.skeleton import thin
 from cnvtool.arrays import Grey, Mask
-from cnvtool.imaging import resize, sigmoid, turn
+from cnvtool.imaging import equivalent_radius, sigmoid, turn
 from cnvtool.models.loading import Model
 from cnvtool.scans.scan import UngradableError
 from cnvtool.vocabulary import NO_CNV_REASON, Picture, Sign, Status
@@ -109,7 +109,7 @@ def _grade(
         score=score,
         activity=activity,
         measurements=measurements.rounded(measured),
-        touches_edge=np.count_nonzero(lesion[margin:-margin, margin:-margin]) < np.count_nonzero(lesion),
+        touches_edge=bool(lesion[margin:-margin, margin:-margin].sum() < lesion.sum()),
         masks=masks,
     )
 
@@ -117,7 +117,7 @@ def _grade(
 def analyse_slabs(
     outer: Grey, deep: Grey | None, model: Model, *, mask: Mask | None = None, mm_per_pixel: float | None = None
 ) -> ActivityFinding:
-    """`deep` is the choriocapillaris slab of the same field; `mask` replaces the model's outline."""
+    """`deep` is the choriocapillaris slab at the size of `outer`; `mask` replaces the model's outline."""
     network, thresholds = model.networks["segmenter"], model.card.thresholds
     settings = SlabSettings(**model.card.preprocessing["segmenter"])
     reading = read_slab(outer, network, settings)
@@ -129,5 +129,4 @@ def analyse_slabs(
         finding = ActivityFinding(Status.OK)
     else:
         finding = ActivityFinding(Status.NO_CNV, f"The supplied outline is empty. {NO_CNV_REASON}")
-    aligned = None if deep is None else resize(deep, outer.shape)
-    return _grade(finding, outer, aligned, mask, mm_per_pixel, model) if mask.any() else finding
+    return _grade(finding, outer, deep, mask, mm_per_pixel, model) if mask.any() else finding

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cnvtool.activity.analysis import SWAPPED, analyse_slabs
-from cnvtool.activity.finding import LesionMasks
+from cnvtool.arrays import Grey
 from cnvtool.imaging import resize
 from cnvtool.jobs import Job, Label, region_of, shown
 from cnvtool.models.loading import Model
@@ -22,7 +22,7 @@ NOT_OUTER = {
     Layer.CHORIOCAPILLARIS: "This is a choriocapillaris slab without an outer-retina slab to pair it with.",
     Layer.OTHER_SLAB: "This is labelled as another slab: give the outer-retina flow slab.",
     Layer.MASK: "Its name says that this is a mask: pass an outline with --mask or as corrected_mask.",
-    Layer.PHOTOGRAPH: "The header says that this is a photograph: if it is an outer-retina slab, put 'outer' in its name.",
+    Layer.PHOTOGRAPH: "The header calls this a photograph: if it is an outer-retina slab, put 'outer' in its name.",
 }
 
 
@@ -30,7 +30,7 @@ def _own_scale(slab: Slab) -> Scale | None:
     return scale_in_file(slab.path, slab.header.spacing_mm, slab.box.shape, cropped=slab.cropped)
 
 
-def _load_partner(job: Job, outer: Slab) -> Slab | None:
+def _partner_image(job: Job, outer: Slab) -> Grey | None:
     if job.choriocapillaris is None:
         return None
     try:
@@ -42,7 +42,7 @@ def _load_partner(job: Job, outer: Slab) -> Slab | None:
     if (one := _own_scale(outer)) and (other := _own_scale(deep)):
         sizes = [list(one.field_mm(outer.box.shape)), list(other.field_mm(deep.box.shape))]
     mismatch = conflict(outer.header, deep.header)
-    if not np.allclose(*sizes, rtol=SAME_FIELD_TOLERANCE):
+    if not np.allclose(sizes[0], sizes[1], rtol=SAME_FIELD_TOLERANCE):
         mismatch = "they show fields of different shape or size"
     if np.array_equal(outer.image, deep.image):
         mismatch = "they are the same picture"
@@ -51,12 +51,12 @@ def _load_partner(job: Job, outer: Slab) -> Slab | None:
     if mismatch:
         raise UngradableError(f"The two slabs cannot belong together: {mismatch}.")
     job.check_eye(deep.header)
-    return deep
+    return resize(deep.image, outer.image.shape)
 
 
 def _assess(job: Job, model: Model) -> dict[str, Any]:
     outer = load_slab(job.source)
-    deep = _load_partner(job, outer)
+    deep = _partner_image(job, outer)
     scale = _own_scale(outer)
     if job.fov_mm:
         width = Scale.of_field(job.fov_mm, outer.box.shape, job.fov_source)
@@ -66,19 +66,17 @@ def _assess(job: Job, model: Model) -> dict[str, Any]:
     mm_per_pixel = scale.spacing_mm[1] if scale else None
     supplied = None if job.mask is None else outer.read_mask(job.mask)
     with model.slots:
-        finding = analyse_slabs(outer.image, deep and deep.image, model, mask=supplied, mm_per_pixel=mm_per_pixel)
+        finding = analyse_slabs(outer.image, deep, model, mask=supplied, mm_per_pixel=mm_per_pixel)
     fields = vars(finding) | {
         "region": region_of(outer.box),
         "scale_source": scale and scale.source,
         "pixel_spacing_mm": scale and scale.spacing_mm,
         "outline_source": "supplied" if job.mask is not None else "model" if finding.masks else None,
-        "views": SlabViews(
-            outer.image, deep and resize(deep.image, outer.image.shape), finding.masks, mm_per_pixel, outer.shape
-        ),
+        "views": SlabViews(outer.image, deep, finding.masks, mm_per_pixel, outer.shape),
     }
     if finding.masks:
-        restored = {name: mask if mask is None else outer.restore(mask) for name, mask in vars(finding.masks).items()}
-        fields["masks"] = LesionMasks(**restored)
+        restored = {name: outer.restore(mask) for name, mask in vars(finding.masks).items() if mask is not None}
+        fields["masks"] = replace(finding.masks, **restored)
     return fields
 
 

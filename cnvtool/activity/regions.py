@@ -7,7 +7,7 @@ import numpy as np
 
 from cnvtool.activity.preprocess import HALO_WINDOW_MARGIN, WINDOW_MARGIN, SignSettings, Window, brighten
 from cnvtool.arrays import Floats, Grey, Mask
-from cnvtool.imaging import blur, distance_to, resize, resize_mask
+from cnvtool.imaging import blur, distance_to, equivalent_radius, resize, resize_mask
 
 # Lengths are shares of the slab's side or of the lesion's radius, so that no result depends on the export's size.
 WORKING_SIDE = 512
@@ -19,10 +19,6 @@ RING_SHARE = 0.3  # SEG-PA's ring, inwards from the outline
 HALO_REACH = 1.0  # how far SEG-DH may grow
 HALO_DARKNESS = 0.72  # it takes pixels below this share of the signal further out
 HALO_GRID = 96
-
-
-def equivalent_radius(lesion: Mask) -> float:
-    return float(np.sqrt(np.count_nonzero(lesion) / np.pi))
 
 
 def drop_specks(mask: Mask, smallest: float, connectivity: int = 8) -> Mask:

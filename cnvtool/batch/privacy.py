@@ -55,8 +55,8 @@ class Pseudonyms:
         pairs = {self.path(path): str(path.resolve()) for path in paths} | {
             self.patient(name): name for name in patients
         }
-        descriptor = os.open(self._folder / TABLE_FILE, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
-        with open(descriptor, "a+", encoding="utf-8", newline="", buffering=1) as table:
+        (self._folder / TABLE_FILE).touch(0o600)
+        with (self._folder / TABLE_FILE).open("a+", encoding="utf-8", newline="", buffering=1) as table:
             table.seek(0)
             known = {line.partition(",")[0] for line in table}
             csv.writer(table).writerows(

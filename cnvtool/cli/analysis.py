@@ -110,7 +110,7 @@ class Analysis:
                 + f" {batch.resumed} came from the earlier run." * bool(batch.resumed)
             )
         if batch.replaced:
-            say(f"{batch.replaced} inputs have changed and were analysed again; journal.jsonl keeps their old results.")
+            say(f"{batch.replaced} of the inputs changed since the earlier run; journal.jsonl keeps the old results.")
         if self.out and batch.jobs:
             say(f"Report: {'report.html in the results folder' if pseudonyms else self.out / 'report.html'}")
         if not jobs or (not self.shard and not failed and counts[Status.SKIPPED] == counts.total()):

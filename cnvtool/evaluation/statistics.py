@@ -41,7 +41,7 @@ def ratio(above: Floats, below: Floats) -> Floats:
 def dice(one: Mask, other: Mask) -> float:
     """Two empty masks agree fully."""
     total = np.count_nonzero(one) + np.count_nonzero(other)
-    return 2 * np.count_nonzero(one & other) / total if total else 1.0
+    return float(2 * np.count_nonzero(one & other) / total) if total else 1.0
 
 
 def mean_of(values: Floats, among: Mask) -> Statistic:
@@ -56,7 +56,7 @@ def macro(statistics: Sequence[Statistic]) -> Statistic:
 def auc(scores: Floats, positive: Mask, among: Mask) -> Statistic:
     """The chance that a positive outscores a negative, with ties counting half."""
     order = np.argsort(scores)
-    lower, upper = (np.searchsorted(scores[order], scores, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    lower, upper = (np.searchsorted(scores[order], scores, side) for side in ("left", "right"))
 
     def statistic(weights: Floats) -> Floats:
         negatives = np.pad(np.cumsum((weights * (among & ~positive))[:, order], axis=1), ((0, 0), (1, 0)))

@@ -76,7 +76,8 @@ def _findings(comparison: Record) -> list[str]:
                 if unit == "px"
                 else f"{_signed(change['lesion_area_mm2'])} mm²"
             )
-            amounts = f"{area}, {change['lesion_area_percent']:+.0f}%, square root {_signed(change[f'sqrt_lesion_area_{unit}'])} {unit}"
+            root = _signed(change[f"sqrt_lesion_area_{unit}"])
+            amounts = f"{area}, {change['lesion_area_percent']:+.0f}%, square root {root} {unit}"
             size = "no measurable change in area" if trend == Trend.NO_MEASURABLE_CHANGE else f"the lesion is {trend}"
             size += f" ({amounts})"
         days = "" if change["days"] is None else f", after {change['days']} days"

@@ -1,5 +1,7 @@
 """SEG-CNV: a U-Net that outlines the lesion, and says whether there is one and what kind of picture it sees."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -24,8 +26,7 @@ class Segmenter(nn.Module):
         if backbone:
             self.encoder = nn.ModuleList(backbone_layers(backbone, pretrained=pretrained))
         else:
-            deeper = zip(PAPER_WIDTHS, PAPER_WIDTHS[1:], strict=False)
-            levels = [nn.Sequential(nn.MaxPool2d(2), _double(*widths)) for widths in deeper]
+            levels = [nn.Sequential(nn.MaxPool2d(2), _double(*widths)) for widths in pairwise(PAPER_WIDTHS)]
             self.encoder = nn.ModuleList([_double(1, PAPER_WIDTHS[0]), *levels])
         with torch.no_grad():
             *skips, bottom = (level.shape[1] for level in self.eval()._encode(torch.zeros(1, 1, 64, 64)))

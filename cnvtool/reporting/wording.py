@@ -75,7 +75,7 @@ def remarks(record: Record) -> str:
         record.get("touches_edge") and "The lesion is cut by the edge of the image, so its size is a lower bound.",
         record.get("outline_source") == "supplied" and "The outline was supplied.",
     ]
-    return " ".join(filter(None, sentences))
+    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
 
 
 def context(record: Record) -> str:

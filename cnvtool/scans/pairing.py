@@ -78,5 +78,7 @@ def pair_slabs(paths: Sequence[Path], look: Callable[[Path], Header] = peek) -> 
         found = [deep for deep, outers in rivals.items() if path in outers]
         involved = dict.fromkeys(other for deep in found for other in (deep, *rivals[deep]) if other != path)
         claimed.update(found)
-        pairings[path] = Pairing(path, candidates=tuple(involved)) if len(involved) > 1 else Pairing(path, *found)
+        pairings[path] = (
+            Pairing(path, candidates=tuple(involved)) if len(involved) > 1 else Pairing(path, next(iter(found), None))
+        )
     return [pairings.get(path, Pairing(path)) for path in headers if path not in claimed]

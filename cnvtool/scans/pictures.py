@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from cnvtool.arrays import Grey
 from cnvtool.scans.pixels import to_8_bits
@@ -17,16 +17,17 @@ FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
-def _open(path: Path) -> Image.Image:
+def _open(path: Path) -> ImageFile.ImageFile:
     try:
         return Image.open(path, formats=FORMATS)
     except Image.DecompressionBombError:
         raise ScanError(f"The image is over the limit of {MAX_PIXELS:,} pixels: export it at its own size.") from None
 
 
-def _decode(image: Image.Image, path: Path) -> Grey:
+def _decode(opened: ImageFile.ImageFile, path: Path) -> Grey:
+    image: Image.Image = opened
     check_limits(image.height, image.width)
-    if image.mode in ("RGB", "RGBA") and ";16" in str(image.tile[0].args if image.tile else ""):
+    if image.mode in ("RGB", "RGBA") and ";16" in str(opened.tile[0].args if opened.tile else ""):
         # Pillow keeps only the high byte of 16-bit colour.
         page, flags = image.tell(), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
         _, pages = cv2.imdecodemulti(np.fromfile(path, np.uint8), flags, None, (page, page + 1))

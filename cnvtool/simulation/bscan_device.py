@@ -46,7 +46,7 @@ def _add_speckle(rng: Rng, image: Floats) -> Floats:
 def restyle(rng: Rng, scan: Grey) -> Grey:
     """Vary sharpness, contrast, shading, noise and compression."""
     rows, columns = scan.shape
-    image = scan.astype(np.float32) / 255
+    image: Floats = scan.astype(np.float32) / 255
     if chance(rng, 0.3):
         image = blur(image, rng.uniform(0.3, 0.9), rng.uniform(0.5, 1.8))
     if chance(rng, 0.5):

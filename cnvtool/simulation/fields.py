@@ -17,7 +17,7 @@ def chance(rng: Rng, probability: float) -> bool:
 
 
 def pick(rng: Rng, items: Sequence[Item]) -> Item:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def log_uniform(rng: Rng, low: float, high: float) -> float:
@@ -39,10 +39,10 @@ def wiggle(rng: Rng, length: int, grain: float) -> Floats:
     return clouds(rng, (1, length), grain)[0]
 
 
-def ramp(values: Floats, start: float | Floats, end: float | Floats) -> Floats:
+def ramp(values: Floats | float, start: float | Floats, end: float | Floats) -> Floats:
     """0 at `start`, rising linearly to 1 at `end`."""
     return np.clip((values - start) / (end - start), 0, 1).astype(np.float32)
 
 
-def mix(base: Floats, other: Floats | float, share: Floats | float) -> Floats:
-    return base + (other - base) * share
+def mix(base: Floats | float, other: Floats | float, share: Floats | float) -> Floats:
+    return np.asarray(base + (other - base) * share)

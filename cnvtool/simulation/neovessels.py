@@ -37,7 +37,7 @@ def _outline(rng: Rng, definition: float) -> tuple[Floats, Floats]:
     """Angles and radii of a closed curve of area pi: round or lobed when well defined, else ragged."""
     angles = np.linspace(-np.pi, np.pi, 129)
     orders = np.arange(2, 9)
-    strength = mix(np.array(0.62), 0.2, definition) * rng.uniform(0.6, 1.3) / orders
+    strength = mix(0.6, 0.27, definition) * rng.uniform(0.6, 1.3) / orders
     waves = np.cos(np.outer(angles, orders) + rng.uniform(0, 6.3, len(orders)))
     radii = np.exp(waves @ (strength * rng.normal(0, 1, len(orders)).clip(-1.6, 1.6)))
     return angles, radii / np.sqrt(np.mean(radii**2))
@@ -72,7 +72,7 @@ def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float]) -> Network
         across = max(across, min(2 * radius / rng.uniform(4, 9), 44))
     across = min(across, max(2 * radius / FINEST_MESH_PX, MESHES_ACROSS[0]))
     spacing, mesh = 2 / across, 2 * radius / across
-    stretch = rng.uniform(1.35, 1.8) if pattern == "filamentous" else log_uniform(rng, 1, 1.45)
+    stretch = rng.uniform(1.35, 1.8) if pattern == "filamentous" else log_uniform(rng, 1, 1.55)
     points, tips = _points(rng, definition, spacing, stretch)
     inner = len(points) - tips
     source = {"medusa": 0, "tangled": rng.normal(0, 0.5)}.get(pattern, 2 * np.exp(1j * rng.normal(0, 0.7)))
@@ -88,7 +88,7 @@ def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float]) -> Network
     half = int(max(np.abs(points.real).max(), np.abs(points.imag).max()) + 0.3 * radius + mesh + 6)
     points, shape = points + half * (1 + 1j), (2 * half, 2 * half)
 
-    thin = min(max(mesh * log_uniform(rng, 0.15, 0.45), 1), rng.uniform(2.5, 6))
+    thin = min(max(mesh * log_uniform(rng, 0.15, 0.32 + 0.13 * degrees[Sign.ANASTOMOSES]), 1), rng.uniform(2.5, 6))
     taper, fine = rng.uniform(0.03, 0.28), rng.uniform(0.5, 1)
     winding = rng.uniform(0.16, 0.32) if pattern == "tangled" else rng.uniform(0.07, 0.22)
 
@@ -99,27 +99,25 @@ def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float]) -> Network
         bow = rng.normal(0, winding, count) if bow is None else bow
         return Segments(points[pairs[:, 0]], points[pairs[:, 1]], width, brightness, bow)
 
-    loops = tree.spare[
-        rng.random(len(tree.spare)) < rng.uniform(0.35, 0.6) * ramp(np.array(degrees[Sign.ANASTOMOSES]), 0.2, 0.9)
-    ]
-    flow = np.concatenate([tree.flow, rng.uniform(1, 3, len(loops))])
+    loops = tree.spare[rng.random(len(tree.spare)) < rng.uniform(0.4, 0.75) * ramp(degrees[Sign.ANASTOMOSES], 0.2, 0.9)]
+    flow = np.concatenate([tree.flow, rng.uniform(1, 6, len(loops))])
     body = draw_segments(rng, segments(np.concatenate([tree.edges, loops]), flow), shape)
     rim = np.column_stack([np.arange(tips), np.roll(np.arange(tips), -1)]) + inner
-    joined = rim[rng.random(tips) < ramp(np.array(degrees[Sign.ARCADE]), 0.2, 0.8)]
+    joined = rim[rng.random(tips) < ramp(degrees[Sign.ARCADE], 0.2, 0.8)]
     calibre = log_uniform(rng, 1, 8) * np.exp(rng.normal(0, 0.8, len(joined)))
     arcade = draw_segments(rng, segments(joined, calibre, -rng.uniform(0, 0.35, len(joined))), shape)
 
     drawn = np.maximum(body, arcade) > 0.22
     region = _enclose(drawn, min(max(0.65 * mesh, 0.08 * radius, 2), 0.22 * radius))
     # An ill-defined lesion fades in patches and towards its edge, and its vessels break up.
-    vague = float(ramp(np.array(definition), 0.65, 0.25)) * (rng.random() if pattern == "filamentous" else 1)
+    vague = float(ramp(definition, 0.65, 0.25)) * (rng.random() if pattern == "filamentous" else 1)
     patches = clouds(rng, shape, radius * rng.uniform(0.5, 1.1))
-    edge = ramp(distance_to(~region), 0.5 * radius, 0) * rng.random() * (1 - 0.6 * degrees[Sign.ARCADE])
-    fade = 1 - np.clip((0.12 + 0.3 * vague) * (ramp(patches, 0.8, -0.8) * 1.4 + vague * edge), 0, 0.72)
+    edge = ramp(distance_to(~region), 0.5 * radius, 0) * rng.uniform(0.4, 1.2) * (1 - 0.6 * degrees[Sign.ARCADE])
+    fade = 1 - np.clip((0.12 + 0.3 * vague) * (ramp(patches, 0.8, -0.8) * 1.4 + vague * edge), 0, 0.8)
     fade = fade * (1 + (0.08 + (0.12 + 0.2 * vague) * rng.random()) * clouds(rng, shape, max(2.5, thin * 1.5)))
     # Capillaries too fine to resolve fill the meshes with a haze.
-    haze = blur(region.astype(np.float32), 1 + 0.1 * radius * vague) * rng.uniform(
-        0, 0.15 + 0.2 * degrees[Sign.BRANCHING]
+    haze = blur(region.astype(np.float32), 1 + 0.25 * radius * vague) * rng.uniform(
+        0, 0.15 + 0.2 * degrees[Sign.BRANCHING] + 0.15 * vague
     )
     fade = fade / max(np.percentile((np.maximum(body, arcade) * fade)[drawn], 85), 0.2)
     return Network(cv2.max(body, haze * body.max()) * fade, arcade * fade, region, pattern, across)

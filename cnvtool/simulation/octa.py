@@ -12,7 +12,7 @@ from cnvtool.simulation import slab_backgrounds as backgrounds
 from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, ramp
 from cnvtool.simulation.marks import add_marks, compress
 from cnvtool.simulation.neovessels import grow_network
-from cnvtool.simulation.sign_labels import label_halo, label_vessel_signs
+from cnvtool.simulation.sign_labels import border_seen, label_halo, label_vessel_signs
 from cnvtool.vocabulary import Sign
 
 A_SCANS = (232, 245, 256, 304, 304, 320, 350, 400, 500)  # along a side, as the devices sample
@@ -112,17 +112,22 @@ def simulate_eye(
         peak = min(max(log_uniform(rng, 0.45, 1.25), noise * 1.5), 1.3)
         if chance(rng, 0.5 if heavy_projection or orcc else 0.15):
             peak = max(noise * (rng.uniform(0.8, 1.4) if orcc else rng.uniform(1.05, 2)), 0.2)
+        elif degrees[Sign.SHAPE] < 0.4 and chance(rng, 0.5):
+            peak = min(peak, max(noise * rng.uniform(1.5, 3), 0.25))
         speckle = np.exp(rng.uniform(0.08, 0.34) * backgrounds.grain(rng, side, grain * rng.uniform(1, 1.3)))
         if chance(rng, 0.25):  # slow flow falls under the device's threshold, and vessels turn to beads
             speckle = np.clip(1 + rng.uniform(0.3, 0.55) * backgrounds.grain(rng, side, grain * 1.2), 0, 1.5)
             peak = min(peak, max(noise * rng.uniform(1.6, 3), 0.4))
-        signal = blur(flow, grain * rng.uniform(0.7, 1.2)) * speckle * peak
+        blur_width = grain * rng.uniform(0.7, 1.2)
+        signal = blur(flow, blur_width) * speckle * peak
         vessels = region & (flow > 0.12) & (flow > 0.9 * blur(flow, max(2, radius / 6)))
         power = rng.uniform(1.2, 3)
         outer = (np.maximum(outer, 0) ** power + signal**power) ** (1 / power)
-        signs = label_vessel_signs(networks[0], degrees[Sign.SHAPE], noise / peak, max(1, side / size))
+        if count == 1:  # two lesions need not agree
+            seen = {"border": border_seen(outer, region), "noise": noise / peak, "blur_width": blur_width}
+            signs = label_vessel_signs(networks[0], degrees, **seen, pixel=max(1, side / size))
 
-        darkness = 0.9 * float(ramp(np.array(degrees[Sign.HALO]), 0.15, 1.1))
+        darkness = 0.9 * float(ramp(degrees[Sign.HALO], 0.15, 1.1))
         deep = deep * (1 - darkness * _halo(rng, region, radius, log_uniform(rng, 0.2, 0.8)))
         under = deep * rng.uniform(0.3, 1) + signal * rng.choice([0, rng.uniform(0.2, 0.7)])
         deep = mix(deep, under, blur(extent, 2) * rng.uniform(0.5, 1))

@@ -51,7 +51,7 @@ def _fundus(rng: Rng) -> Floats:
 
 
 def _page(rng: Rng) -> Floats:
-    paper = int(rng.choice([0, 255, rng.integers(256)]))
+    paper = pick(rng, (0, 255, int(rng.integers(256))))
     page = np.full((2 * SIDE, 2 * SIDE), paper, np.uint8)
     size, ink = log_uniform(rng, 7, 60), 255 * (paper < 128)
     first = rng.uniform(0, 1.2 * SIDE)
@@ -79,10 +79,10 @@ def other_picture(rng: Rng) -> Grey:
 def montage(rng: Rng, draw_tile: Callable[[], Grey], *, rows_at_least: int = 1) -> Grey:
     """Several pictures in a grid, with or without gutters."""
     down, across = pick(rng, [grid for grid in GRIDS if grid[0] >= rows_at_least])
-    gutter, ink = int(rng.choice([0, 1, 2, 4])), (int(rng.choice([0, 255, rng.integers(256)])),)
+    gutter, ink = int(rng.choice([0, 1, 2, 4])), (pick(rng, (0, 255, int(rng.integers(256)))),)
 
     def tile() -> Grey:
         picture = resize(draw_tile(), (SIDE // down, SIDE // across))
-        return cv2.copyMakeBorder(picture, *(gutter,) * 4, cv2.BORDER_CONSTANT, value=ink)  # type: ignore[call-overload]
+        return cv2.copyMakeBorder(picture, *(gutter,) * 4, cv2.BORDER_CONSTANT, value=ink)
 
     return np.block([[tile() for _ in range(across)] for _ in range(down)])

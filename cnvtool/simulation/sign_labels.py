@@ -4,58 +4,82 @@ import cv2
 import numpy as np
 
 from cnvtool.arrays import Floats, Grey, Mask
-from cnvtool.imaging import distance_to, fill_holes
+from cnvtool.imaging import blur, distance_to, equivalent_radius, fill_holes
 from cnvtool.simulation.neovessels import Network
 from cnvtool.vocabulary import Sign
 
-SMALLEST_LABELLED_PX = 22  # diameter; no sign can be read in fewer pixels
-LEAST_VISIBLE_SHARE = 0.6  # of the vessels, above the noise
-# The measure of each sign, with the value up to which it is absent and from which it is present.
-BOUNDS = {
-    Sign.SHAPE: (0.35, 0.65),  # the degree of definition
-    Sign.BRANCHING: (8.0, 12.0),  # meshes across the lesion
-    Sign.ANASTOMOSES: (0.05, 0.2),  # closed loops per mesh, without the arcade
-    Sign.ARCADE: (0.25, 0.7),  # share of the rim's gaps that visible vessels close
-    Sign.HALO: (0.12, 0.35),  # loss of choriocapillaris signal next to the lesion
-}
+SMALLEST_LABELLED_PX = 24  # diameter; no sign can be read in fewer pixels
+SECTORS = 16
+SECTOR_CONTRAST = 0.9  # spreads of the background by which the rim must stand out to count as seen
+RESOLVED_MESH = 3.6  # in blur widths; in finer meshes neighbouring vessels run together
 
 
-def _decide(measures: dict[Sign, float]) -> dict[Sign, bool]:
-    clear = {sign: value for sign, value in measures.items() if not BOUNDS[sign][0] < value < BOUNDS[sign][1]}
-    return {sign: bool(value >= BOUNDS[sign][1]) for sign, value in clear.items()}
+def _decide(measures: dict[Sign, tuple[bool, bool]]) -> dict[Sign, bool]:
+    """Each sign has a test for being clearly present and one for being clearly absent."""
+    return {sign: bool(present) for sign, (present, absent) in measures.items() if present != absent}
 
 
-def label_vessel_signs(network: Network, definition: float, noise: float, pixel: float) -> dict[Sign, bool]:
-    """`noise` is the brightness that drowns a vessel; `pixel` is the size of a finished pixel in drawn ones."""
-    diameter = 2 * np.sqrt(network.region.sum() / np.pi)
-    everything = np.maximum(network.inner, network.arcade)[network.region]
-    visible_share = np.mean(everything[everything >= np.percentile(everything, 75)] > noise)
-    if diameter / pixel < SMALLEST_LABELLED_PX or visible_share < LEAST_VISIBLE_SHARE:
+def border_seen(image: Floats, lesion: Mask) -> float:
+    """The share of directions in which the lesion's rim stands out from what lies just beyond it."""
+    radius, smooth = equivalent_radius(lesion), blur(image, 0.7)
+    outside = distance_to(lesion)
+    rim = lesion & (distance_to(~lesion) <= max(0.2 * radius, 2))
+    beyond = (outside > 1.5) & (outside <= max(0.35 * radius, 5))
+    centre = np.mean(np.nonzero(lesion), axis=1)[:, None]
+
+    def by_sector(band: Mask) -> Floats:
+        angles = np.arctan2(*(np.nonzero(band) - centre))
+        sectors = (angles / (2 * np.pi) * SECTORS % SECTORS).astype(int) % SECTORS
+        return np.bincount(sectors, smooth[band], SECTORS) / np.maximum(np.bincount(sectors, minlength=SECTORS), 1)
+
+    return float(np.mean(by_sector(rim) - by_sector(beyond) > SECTOR_CONTRAST * smooth[beyond].std() + 0.02))
+
+
+def _loops_per_mesh(vessels: Mask, mesh: float, across: float) -> float:
+    holes = cv2.connectedComponentsWithStats((fill_holes(vessels) & ~vessels).view(np.uint8), connectivity=4)[2]
+    return np.count_nonzero(holes[1:, cv2.CC_STAT_AREA] >= max(2, 0.03 * mesh**2)) / (np.pi / 4 * across**2)
+
+
+def label_vessel_signs(
+    network: Network, degrees: dict[Sign, float], *, border: float, noise: float, blur_width: float, pixel: float
+) -> dict[Sign, bool]:
+    """`border` is from `border_seen`, `noise` the brightness that drowns a vessel, `pixel` a finished pixel's size."""
+    diameter, across = 2 * equivalent_radius(network.region), network.meshes_across
+    inner, arcade = (blur(part, blur_width) for part in (network.inner, network.arcade))
+    everything = np.maximum(inner, arcade)[network.region]
+    visible = np.mean(everything[everything >= np.percentile(everything, 75)] > noise)
+    if diameter / pixel < SMALLEST_LABELLED_PX or visible < 0.2:
         return {}
-    measures = {Sign.SHAPE: definition, Sign.BRANCHING: network.meshes_across}
-    mesh = diameter / network.meshes_across
-    ridges = network.inner > cv2.blur(network.inner, (int(mesh) | 1,) * 2) * 0.95
-    vessels = ridges & (network.inner > max(0.5 * noise, 0.2)) & network.region
-    if mesh / pixel >= 3.5:  # finer meshes run together
-        holes = cv2.connectedComponentsWithStats((fill_holes(vessels) & ~vessels).view(np.uint8), connectivity=4)[2]
-        loops = np.count_nonzero(holes[1:, cv2.CC_STAT_AREA] >= max(2 * pixel**2, 0.03 * mesh**2))
-        measures[Sign.ANASTOMOSES] = loops / (np.pi / 4 * network.meshes_across**2)
+    mesh = diameter / across
+    resolved = mesh >= RESOLVED_MESH * max(blur_width + 0.4, pixel)
+    vessels = (inner > 0.95 * cv2.blur(inner, (int(mesh) | 1,) * 2)) & (inner > max(0.5 * noise, 0.15)) & network.region
+    loops = _loops_per_mesh(vessels, mesh, across)
     rim = network.region & (distance_to(~network.region) <= 1.5)
-    gaps = rim & (distance_to(vessels) > 1.5)
-    if gaps.sum() > 0.2 * rim.sum() or network.arcade.any():
-        closed = distance_to(network.arcade > max(0.6 * noise, 0.15)) <= 1.5 + 0.02 * diameter
-        measures[Sign.ARCADE] = float(closed[gaps if gaps.any() else rim].mean())
-    signs = _decide(measures)
-    if network.meshes_across < 10 and signs.get(Sign.ARCADE, True) and signs.get(Sign.ANASTOMOSES) is False:
-        del signs[Sign.ANASTOMOSES]  # in so coarse a lesion the arcade's own loops reach the centre
-    return signs
+    closure = (distance_to(arcade > max(0.8 * noise, 0.15)) <= 1.5 + 0.02 * diameter)[rim].mean()
+    definition, looped = degrees[Sign.SHAPE], degrees[Sign.ANASTOMOSES]
+    # In a coarse lesion the arcade's own loops reach the centre.
+    tree = looped < 0.3 and loops < 0.06 and resolved and (across >= 11 or closure < 0.3)
+    return _decide(
+        {
+            Sign.SHAPE: (
+                definition >= 0.65 and (border >= 0.8 or closure >= 0.9),
+                closure < 0.75 and border <= (0.8 if definition <= 0.35 else 0.3),
+            ),
+            Sign.BRANCHING: (across >= 13 and visible >= 0.6, across <= 8),
+            Sign.ANASTOMOSES: (looped > 0.6 and loops >= 0.13, tree or (visible < 0.45 and loops < 0.03)),
+            Sign.ARCADE: (
+                degrees[Sign.ARCADE] > 0.6 and closure >= 0.75 and border >= 0.7,
+                closure <= 0.2 and (resolved or border < 0.7),
+            ),
+        }
+    )
 
 
-def label_halo(choriocapillaris: Grey | Floats, lesion: Mask) -> dict[Sign, bool]:
-    radius = np.sqrt(lesion.sum() / np.pi)
-    distance = distance_to(lesion)
+def label_halo(choriocapillaris: Grey, lesion: Mask) -> dict[Sign, bool]:
+    radius, distance = equivalent_radius(lesion), distance_to(lesion)
     near = (distance > 1) & (distance <= max(3, 0.2 * radius))
-    far = (distance > max(8, 0.7 * radius)) & (distance <= max(20, 1.3 * radius))
+    far = (distance > max(8, 0.9 * radius)) & (distance <= max(20, 1.5 * radius))
     if 2 * radius < SMALLEST_LABELLED_PX or not near.any() or far.sum() < near.sum():
         return {}
-    return _decide({Sign.HALO: 1 - choriocapillaris[near].mean() / max(choriocapillaris[far].mean(), 1e-6)})
+    loss = 1 - choriocapillaris[near].mean() / max(choriocapillaris[far].mean(), 1e-6)
+    return _decide({Sign.HALO: (loss >= 0.35, loss <= 0.12)})

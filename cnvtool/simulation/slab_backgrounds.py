@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from cnvtool.arrays import Floats, Grey
-from cnvtool.imaging import blur, resize
-from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, ramp, white_noise, wiggle
+from cnvtool.imaging import blur, resize, turn
+from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, pick, ramp, white_noise, wiggle
 from cnvtool.simulation.vessels import Segments, draw_segments, grow_tree, scatter, straighten
 
 
@@ -24,14 +24,14 @@ def worms(rng: Rng, side: int, size: float) -> Floats:
 
 def disc(rng: Rng, side: int, centre: complex, radius: float, softness: float) -> Floats:
     """An irregular patch, from 0 to 1; `centre` and `radius` are shares of the field."""
-    y, x = np.ogrid[0:1:64j, 0:1:64j]  # type: ignore[misc]
+    y, x = np.ogrid[0:1:64j, 0:1:64j]
     reach = np.hypot(x - centre.real, y - centre.imag) / radius + 0.2 * clouds(rng, (64, 64), max(64 * radius, 2))
     return cv2.resize(ramp(reach, 1 + softness, 1 - softness), (side, side))
 
 
 def random_view(rng: Rng, pictures: Sequence[Grey], side: int, least: float) -> Floats:
     """A turned and cropped copy of one of `pictures`, from 0 to 1, keeping at least the share `least`."""
-    picture = np.rot90(pictures[rng.integers(len(pictures))], rng.integers(4))[:: rng.choice([-1, 1])]
+    picture = turn(pick(rng, pictures), int(rng.integers(8)))
     size = int(min(picture.shape) * (1 if chance(rng, 0.4) else rng.uniform(least, 1)))
     top, left = (int((length - size) * rng.beta(3, 3)) for length in picture.shape)
     view = np.ascontiguousarray(picture[top : top + size, left : left + size])

@@ -40,7 +40,7 @@ def clear_wedges(image: Grey) -> Grey:
     if sum(np.count_nonzero(rim >= WEDGE_LEVEL) for rim in rims) < 0.05 * image.shape[0]:
         return image
     white = cv2.copyMakeBorder((image >= WEDGE_LEVEL).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=1)
-    cv2.floodFill(white, None, (0, 0), (2,))  # type: ignore[call-overload]
+    cv2.floodFill(white, None, (0, 0), (2,))
     wedges = cv2.dilate((white[1:-1, 1:-1] == 2).view(np.uint8), np.ones((5, 5), np.uint8))
     return image * (1 - wedges)
 

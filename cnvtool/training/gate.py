@@ -86,7 +86,7 @@ class GateSampler:
             return np.ascontiguousarray(pick(rng, (upside_down, scan.T, np.rot90(scan, 3), 255 - scan, 255 - scan)))
         if chance(rng, 0.4):
             return montage(rng, lambda: self._bscan(rng), rows_at_least=2)
-        parts = [scan, resize(pick(rng, self.others), (SHAPE[0], rng.integers(100, 256)))][:: pick(rng, (1, -1))]
+        parts = [scan, resize(pick(rng, self.others), (SHAPE[0], int(rng.integers(100, 256))))][:: pick(rng, (1, -1))]
         return np.hstack(parts) if chance(rng, 0.6) else np.vstack([part if part is scan else part.T for part in parts])
 
     def __call__(self, rng: Rng) -> Sample:

@@ -87,7 +87,7 @@ def _floats(network: nn.Module) -> list[Tensor]:
 
 class _Trainer(Generic[Net]):
     def __init__(self, network: Net, objective: Objective[Net], recipe: Recipe, space: Workspace, stage: str):
-        self.network = network.to(space.device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(space.device).to(memory_format=torch.channels_last)
         self.objective, self.recipe, self.space = objective, recipe, space
         self.seed = (space.seed, zlib.crc32(stage.encode()), space.rank)
         self.averaged = deepcopy(network).eval() if recipe.average_over else network
@@ -155,7 +155,7 @@ class _Trainer(Generic[Net]):
 def fit(network: Net, objective: Objective[Net], recipe: Recipe, space: Workspace, stage: str) -> History:
     """Train `network` in place, resuming from the workspace's checkpoint of `stage`."""
     trainer = _Trainer(network, objective, recipe, space, stage)
-    parts = {"network": network, "averaged": trainer.averaged, "best": trainer.best}
+    parts: dict[str, nn.Module] = {"network": network, "averaged": trainer.averaged, "best": trainer.best}
     path = space.checkpoints / f"{stage}.safetensors"
     history = load_checkpoint(path, parts, trainer.optimiser)
     if history.training:

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from cnvtool.activity.preprocess import SlabSettings, segmenter_input
-from cnvtool.arrays import Grey, Mask
+from cnvtool.arrays import Floats, Grey, Mask
 from cnvtool.imaging import blur, resize, to_grey, turn
 from cnvtool.networks.layers import resize_like
 from cnvtool.networks.segmenter import Segmenter
@@ -53,7 +53,7 @@ def vary_look(rng: Rng, image: Grey) -> Grey:
     """Sharpness, gamma, black level, noise and compression."""
     if chance(rng, 0.2):
         image = resize(resize(image, (round(len(image) * rng.uniform(0.45, 0.9)),) * 2), image.shape)
-    values = image.astype(np.float32) / 255
+    values: Floats = image.astype(np.float32) / 255
     if chance(rng, 0.1):
         values = np.maximum(values + rng.uniform(0.3, 1) * (values - blur(values, 1.2)), 0)
     values = cv2.pow(values, float(np.exp(rng.normal(0, 0.18)))) * log_uniform(rng, 0.75, 1.15)

@@ -128,7 +128,7 @@ def _calibrate(
     rows: Sequence[BScanRow], logits: Floats, calibration: dict[str, Any], *, keep_detection: bool
 ) -> dict[str, Any]:
     shares = np.array([_reader_shares(row) for row in rows])
-    typed, negative = shares.any(axis=1), np.array([not row.has_cnv for row in rows])
+    typed, negative = shares.sum(axis=1) > 0, np.array([not row.has_cnv for row in rows])
     scale, bias = fit_scaling(logits[typed, TYPES], shares[typed], balance=0.5)
     calibration = calibration | {"type_scale": scale, "type_bias": bias}
     if not keep_detection:

@@ -1,0 +1,43 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cnvtool.scans.panels import Box, find_panels
+from cnvtool.scans.slabs import load_slab
+
+MARGINS = st.tuples(*[st.integers(0, 90)] * 4)
+NOISE = np.random.default_rng(0).integers(20, 200, (120, 120), np.uint8)
+
+
+def padded(image, margins, level):
+    top, left, bottom, right = margins
+    return np.pad(image, ((top, bottom), (left, right)), constant_values=level)
+
+
+@given(MARGINS, st.integers(0, 255))
+def test_any_padding_is_cut_away(margins, level):
+    picture = padded(NOISE, margins, level)
+    [box] = find_panels(picture, seam_axes=(0, 1))
+    assert np.array_equal(box.cut(picture), NOISE)
+
+
+@given(MARGINS, st.sampled_from([0, 128, 255]))
+def test_a_mask_of_a_padded_slab_goes_back_to_its_place(margins, level):
+    slab = load_slab(padded(NOISE, margins, level))
+    assert np.array_equal(slab.image, NOISE)
+    assert np.array_equal(slab.restore(NOISE > 99), padded(NOISE > 99, margins, False))
+    assert np.array_equal(slab.read_mask(padded(NOISE > 99, margins, False)), NOISE > 99)
+
+
+def test_a_seam_splits_but_a_marker_line_does_not():
+    assert find_panels(np.hstack([NOISE, NOISE // 5]), seam_axes=(1,)) == [Box(0, 0, 120, 120), Box(0, 120, 120, 240)]
+    marked = NOISE.copy()
+    marked[2:, 60] = 255
+    assert find_panels(marked, seam_axes=(1,)) == [Box.whole(marked)]
+
+
+def test_blink_lines_and_black_backgrounds_are_not_cropped(eye):
+    blinked = eye.outer.copy()
+    blinked[100:106] = 0
+    assert not load_slab(blinked).cropped
+    assert not load_slab(eye.outer * eye.lesion).cropped
