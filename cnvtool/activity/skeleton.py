@@ -69,15 +69,18 @@ def trace(skeleton: Mask) -> Graph:
     pixels = np.pad(skeleton, 1).view(np.uint8)
     code = _neighbourhood(pixels)
     branches = cv2.LUT(code, _BRANCHES) * pixels
-    block = cv2.morphologyEx(pixels, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8), anchor=(0, 0))
+    block = cv2.erode(pixels, np.ones((2, 2), np.uint8))  # where two diagonals cross
     forks = cv2.dilate(((branches >= 3) | (block > 0)).view(np.uint8), np.ones((3, 3), np.uint8)) & pixels
     outlines, levels = cv2.findContours(pixels & ~forks, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     outer = [outline for index, outline in enumerate(outlines) if levels[0, index, 3] < 0]
     lengths, chords = np.array([_segment(outline) for outline in outer]).reshape(-1, 2).T
+    junctions = cv2.connectedComponents(forks)[0] - 1
+    # A junction's own pixels, and the step from each of its segments into it.
+    joining = cv2.countNonZero(cv2.dilate(forks, np.ones((3, 3), np.uint8)) & pixels) - junctions
     return Graph(
-        np.append(lengths, float(forks.sum())),
+        np.append(lengths, joining),
         np.append(chords, 0),
-        junctions=cv2.connectedComponents(forks)[0] - 1,
+        junctions=junctions,
         end_points=int(np.count_nonzero(branches == 1)),
         loops=cv2.connectedComponents(1 - pixels, connectivity=4)[0] - 2,
     )

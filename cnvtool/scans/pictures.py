@@ -2,7 +2,9 @@
 
 import threading
 import warnings
+import weakref
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -17,9 +19,10 @@ FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
-def _open(path: Path) -> ImageFile.ImageFile:
+def _open(file: BinaryIO) -> ImageFile.ImageFile:
+    # Given a path instead, Pillow maps the file into memory and then misreads a rotated TIFF.
     try:
-        return Image.open(path, formats=FORMATS)
+        return Image.open(file, formats=FORMATS)
     except Image.DecompressionBombError:
         raise ScanError(f"The image is over the limit of {MAX_PIXELS:,} pixels: export it at its own size.") from None
 
@@ -54,19 +57,18 @@ def _pages(image: Image.Image) -> list[int]:
 
 
 def open_picture(path: Path) -> Scan:
-    with decoding("image"), _open(path) as first:
-        pages = _pages(first) if first.format == "TIFF" else [0]
-        check_limits(first.height, first.width, len(pages))
-    readers = threading.local()  # reopening a long TIFF for every page would walk all pages before it
+    lock = threading.Lock()
 
     def frame(index: int) -> Grey:
-        with decoding("image"):
-            if len(pages) == 1:
-                with _open(path) as image:
-                    return _decode(image, path)
-            if not hasattr(readers, "image"):
-                readers.image = _open(path)
-            readers.image.seek(pages[index])
-            return _decode(readers.image, path)
+        with lock, decoding("image"):
+            image.seek(pages[index])
+            return _decode(image, path)
 
+    with decoding("image"):
+        # It stays open as long as the scan lives: reopening a TIFF for every page would walk all pages before it.
+        file = path.open("rb")
+        weakref.finalize(frame, file.close)
+        image = _open(file)
+        pages = _pages(image) if image.format == "TIFF" else [0]
+        check_limits(image.height, image.width, len(pages))
     return Scan(Header(), len(pages), frame)

@@ -18,7 +18,7 @@ TYPE_THRESHOLDS = np.round(np.arange(0.6, 0.951, 0.01), 2)
 def fit_scaling(logits: Floats, targets: Floats, *, balance: float) -> tuple[float, list[float]]:
     """One scale and a bias per class. `balance` 1 makes the classes equally likely beforehand; 0 leaves them."""
     counts = targets.sum(axis=0)
-    weights = targets * np.maximum(counts, 1) ** -balance
+    weights = targets * np.maximum(counts, 1.0) ** -balance
     weights *= len(targets) / max(weights.sum(), 1e-9)
     known = counts >= 2 if np.count_nonzero(counts >= 2) > 1 else np.zeros(len(counts), bool)
 

@@ -126,7 +126,9 @@ def test_a_folder_accounts_for_every_file(pair, eye, assess):
     outcome = assess(folder)
     found = {record["input"].rpartition("/")[2][:-4]: record for record in outcome.records}
     assert {name: record["status"] for name, record in found.items()} == {
-        "a_outer": "ok", "b_outer": "ok", "d_outer": "error",
+        "a_outer": "ok",
+        "b_outer": "ok",
+        "d_outer": "error",
         **dict.fromkeys(("a_mask", "c_cc", "e_superficial"), "skipped"),
     }
     assert (found["a_outer"]["choriocapillaris"], found["b_outer"]["choriocapillaris"]) == (str(pair[1]), None)

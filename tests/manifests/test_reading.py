@@ -62,7 +62,8 @@ def test_every_way_of_saving_reads_the_same(folder, rows, delimiter, encoding, t
 
 
 def test_all_problems_are_listed_at_once(folder):
-    text = "image,subtype,date\nScans/a b.png,type 4,\n\nmissing.png,1,\nScans/a b.png,1,01/02/2020\n,2,\nScans/a b.png,1,,x"
+    lines = ("image,subtype,date", "{0},type 4,", "", "missing.png,1,", "{0},1,01/02/2020", ",2,", "{0},1,,x")
+    text = "\n".join(lines).format("Scans/a b.png")
     with pytest.raises(UsageError) as caught:
         read_bscan_manifest(written(folder, text))
     problems = str(caught.value).splitlines()[1:]

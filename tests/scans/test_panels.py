@@ -30,7 +30,8 @@ def test_a_mask_of_a_padded_slab_goes_back_to_its_place(margins, level):
 
 
 def test_a_seam_splits_but_a_marker_line_does_not():
-    assert find_panels(np.hstack([NOISE, NOISE // 5]), seam_axes=(1,)) == [Box(0, 0, 120, 120), Box(0, 120, 120, 240)]
+    joined = np.tile(np.hstack([NOISE, NOISE // 5]), (4, 1))
+    assert find_panels(joined, seam_axes=(1,)) == [Box(0, 0, 480, 120), Box(0, 120, 480, 240)]
     marked = NOISE.copy()
     marked[2:, 60] = 255
     assert find_panels(marked, seam_axes=(1,)) == [Box.whole(marked)]
