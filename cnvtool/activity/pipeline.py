@@ -22,7 +22,6 @@ NOT_OUTER = {
     Layer.CHORIOCAPILLARIS: "This is a choriocapillaris slab without an outer-retina slab to pair it with.",
     Layer.OTHER_SLAB: "This is labelled as another slab: give the outer-retina flow slab.",
     Layer.MASK: "Its name says that this is a mask: pass an outline with --mask or as corrected_mask.",
-    Layer.PHOTOGRAPH: "The header calls this a photograph: if it is an outer-retina slab, put 'outer' in its name.",
 }
 
 
@@ -100,7 +99,9 @@ def assess_job(job: Job, model: Model, label: Label = str) -> list[ActivityResul
         job.check_eye(header)
         answer = _assess(job, model)
     except ScanError as error:
-        answer = job.failure(error)
+        # Cirrus stores some slabs as photographs, so those are tried; the rest are fundus images.
+        fundus = header.layer is Layer.PHOTOGRAPH and isinstance(error, UngradableError)
+        answer = job.failure(WrongScanError(str(error)) if fundus else error)
     header = replace(header, laterality=header.laterality or partner.laterality)
     return [
         ActivityResult(

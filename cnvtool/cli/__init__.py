@@ -6,8 +6,8 @@ from contextlib import suppress
 
 
 def main() -> None:
-    # Scans run one to a core; a pool of threads inside numpy or OpenCV would only compete with them.
-    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    # Scans run one to a core; a pool of threads inside a library would only compete with them.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     from cnvtool.cli.app import run
 

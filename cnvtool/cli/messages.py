@@ -23,7 +23,7 @@ def progress_bar(total: int, description: str) -> Iterator[Callable[[], None]]:
     from rich.console import Console
 
     columns = (description, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn(), "left")
-    console = Console(stderr=True, soft_wrap=True)
+    console = Console(stderr=True, soft_wrap=True, markup=False, emoji=False, highlight=False)
     # Results on the same terminal scroll above the bar; results going elsewhere are left alone.
     with progress.Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(description, total=total)

@@ -51,7 +51,7 @@ QUANTITIES = {
         Quantity("lacunarity", "lacunarity"),
         Quantity("rim_closure_percent", "rim closure"),
         Quantity("halo_area", "halo area", 2),
-        *(Quantity(f"flow_deficit_ring{ring}_percent", f"flow deficit, ring {ring}") for ring in (1, 2, 3)),
+        *(Quantity(f"flow_deficit_ring{ring}_percent", f"flow deficit (ring {ring})") for ring in (1, 2, 3)),
     )
 }
 MEASUREMENT_KEYS = [key for quantity in QUANTITIES.values() for key in quantity.keys]

@@ -74,7 +74,7 @@ def _outline(image: Colour, mask: Mask, name: str) -> None:
 def _paint(panels: list[Colour], masks: LesionMasks) -> list[str]:
     """Returns the names of what was painted."""
     shape = panels[0].shape[:2]
-    _tint(panels[0], resize_mask(masks.arcade, shape), "arcade", 0.6)
+    _tint(panels[0], resize_mask(masks.arcade, shape), "arcade", 0.4)
     _tint(panels[0], thin(resize(masks.skeleton.astype(np.uint8) * 255, shape) > 60), "vessel skeleton", 1)
     if masks.halo is not None:
         halo = resize_mask(masks.halo, shape)

@@ -1,7 +1,7 @@
 """Records for a person at a terminal: one case in full, or a batch a row at a time."""
 
 import shutil
-from typing import TextIO
+from typing import Any, TextIO
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -23,9 +23,22 @@ WIDEST_CARD = 92
 PIPED_SIZE = (130, 24)
 
 
+class _Console(Console):
+    @property
+    def file(self) -> Any:
+        return self._file  # rich would write past the proxy that keeps a progress bar below the rows
+
+    @file.setter
+    def file(self, file: Any) -> None:
+        self._file = file
+
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit, with another code than the other formats
+
+
 def open_console(file: TextIO) -> Console:
     """Shows every string as it is: nothing in a file's name can become markup."""
-    return Console(
+    return _Console(
         file=file, width=shutil.get_terminal_size(PIPED_SIZE).columns, markup=False, emoji=False, highlight=False
     )
 
@@ -119,7 +132,7 @@ class TableWriter:
     def _explain(self, record: Record) -> None:
         """What is the same for many rows goes once into the legend."""
         if record["reason"] == NO_CNV_REASON:
-            self._legend[Status.NO_CNV] = NO_CNV_REASON
+            self._legend[Status.NO_CNV] = NO_CNV_REASON.removeprefix("CNV: ")
         elif remarks := wording.remarks(record):
             self._console.print(Padding(Text(printable(remarks), "dim"), (0, 0, 0, 2), expand=False))
         if record.get("activity"):

@@ -33,6 +33,15 @@ def _grow(mask: Mask, size: int, operation: int = cv2.MORPH_DILATE) -> Mask:
     return cv2.morphologyEx(mask.view(np.uint8), operation, np.ones((size, size), np.uint8)).view(bool)
 
 
+def _buttons(chroma: Grey) -> Mask:
+    """Rectangles of vivid colour, with their lettering and frame."""
+    found = np.zeros(chroma.shape, bool)
+    patches = _grow(_grow(chroma > VIVID, LINE_WIDTH, cv2.MORPH_CLOSE), LINE_WIDTH, cv2.MORPH_OPEN)
+    for left, top, width, height, area in cv2.connectedComponentsWithStats(patches.view(np.uint8))[2][1:]:
+        found[top : top + height, left : left + width] |= area > 0.88 * width * height
+    return _grow(found, LINE_WIDTH)
+
+
 def to_plain_grey(pixels: Grey | Colour) -> Grey:
     """Lines are painted over from their surroundings, buttons go black, and a tint keeps its brightness."""
     if pixels.ndim == 2:
@@ -41,9 +50,7 @@ def to_plain_grey(pixels: Grey | Colour) -> Grey:
     if chroma.max() <= COLOURED or np.count_nonzero(chroma > COLOURED) > MOSTLY * np.count_nonzero(grey > COLOURED / 2):
         return grey
     lines = cv2.morphologyEx(chroma, cv2.MORPH_TOPHAT, np.ones((LINE_WIDTH,) * 2, np.uint8)) > COLOURED
-    flat = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 4
-    solid = _grow((chroma > VIVID) & flat, 5, cv2.MORPH_OPEN)
-    buttons = _grow(_grow(solid, 3 * LINE_WIDTH, cv2.MORPH_CLOSE), LINE_WIDTH)
+    buttons = _buttons(chroma)
     grey[buttons] = 0
     # Only thin strokes are painted over: coloured flow on a slab is the signal itself.
     _, labels, stats, _ = cv2.connectedComponentsWithStats(_grow(lines & ~buttons, 3).view(np.uint8))

@@ -76,9 +76,9 @@ def other_picture(rng: Rng) -> Grey:
     return to_grey(image + log_uniform(rng, 0.001, 0.04) * white_noise(rng, SHAPE))
 
 
-def montage(rng: Rng, draw_tile: Callable[[], Grey], *, rows_at_least: int = 1) -> Grey:
+def montage(rng: Rng, draw_tile: Callable[[], Grey]) -> Grey:
     """Several pictures in a grid, with or without gutters."""
-    down, across = pick(rng, [grid for grid in GRIDS if grid[0] >= rows_at_least])
+    down, across = pick(rng, GRIDS)
     gutter, ink = int(rng.choice([0, 1, 2, 4])), (pick(rng, (0, 255, int(rng.integers(256)))),)
 
     def tile() -> Grey:

@@ -107,7 +107,7 @@ def write_model(part: TrainedPart, base: StoredModel, space: Workspace, options:
     card: ModelCard = replace(
         old,
         name=space.out.resolve().name,
-        trained_on=f"{part.name}: {part.data}; otherwise as {old.name} ({old.trained_on})",
+        trained_on=f"{part.data} ({part.name}), on top of {old.name}: {old.trained_on}",
         architecture=old.architecture | {part.name: part.architecture},
         preprocessing=old.preprocessing | {part.name: part.preprocessing},
         calibration=old.calibration | part.calibration,

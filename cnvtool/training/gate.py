@@ -9,6 +9,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
+from cnvtool.activity.preprocess import Window
 from cnvtool.arrays import Grey
 from cnvtool.evaluation.statistics import proportion
 from cnvtool.imaging import resize, to_grey
@@ -35,7 +36,7 @@ from cnvtool.training.options import TrainOptions
 from cnvtool.training.workspace import open_workspace
 from cnvtool.vocabulary import Task
 
-ARCHITECTURE = {"kind": "gate", "widths": [16, 24, 32, 48]}
+ARCHITECTURE = {"kind": "gate", "backbone": "mobilenetv4"}
 
 
 def _sample(image: Grey, *, is_bscan: bool) -> Sample:
@@ -55,6 +56,9 @@ class GateSampler:
         self.scans = [*scans, *(resize(image, SHAPE) for image in drawn)]
         eyes = [simulate_eye(rng, size=SHAPE[0]) for _ in range(count // 5 + 1)]
         self.others = [slab for eye in eyes for slab in (eye.outer, eye.choriocapillaris)]
+        self.others += [
+            resize(Window.around(eye.lesion, 1.3).cut(eye.outer * eye.lesion, 128), SHAPE) for eye in eyes[::3]
+        ]
         self.others += [to_grey(inner_retina(rng, SHAPE[0])) for _ in range(count // 20)]
         self.others += [other_picture(rng) for _ in range(2 * count)]
 
@@ -81,12 +85,14 @@ class GateSampler:
             image = np.ascontiguousarray(image[top:-bottom, left:-right])
             return restyle(rng, image) if chance(rng, 0.4) else image
         scan = self._bscan(rng)
-        upside_down = pick(rng, self.scans)[::-1]  # whole, since a tight crop hardly shows which way is up
+        upside_down = restyle(rng, reframe(rng, [pick(rng, self.scans)[::-1]], SHAPE[1])[0])
         if chance(rng, 0.45):
             return np.ascontiguousarray(pick(rng, (upside_down, scan.T, np.rot90(scan, 3), 255 - scan, 255 - scan)))
         if chance(rng, 0.4):
-            return montage(rng, lambda: self._bscan(rng), rows_at_least=2)
-        parts = [scan, resize(pick(rng, self.others), (SHAPE[0], int(rng.integers(100, 256))))][:: pick(rng, (1, -1))]
+            return montage(rng, lambda: pick(rng, self.scans))
+        parts = [scan, resize(np.maximum(pick(rng, self.others), 40), (SHAPE[0], int(rng.integers(100, 256))))][
+            :: pick(rng, (1, -1))
+        ]
         return np.hstack(parts) if chance(rng, 0.6) else np.vstack([part if part is scan else part.T for part in parts])
 
     def __call__(self, rng: Rng) -> Sample:
@@ -99,10 +105,10 @@ def train_gate(rows: Sequence[BScanRow], out: Path, options: TrainOptions) -> No
     base = find_model(options.start_from, Task.SUBTYPE)
     data = divide(rows, lambda row: row.has_cnv, options)
     recipe = Recipe(
-        epochs=options.epochs or 32,
+        epochs=options.epochs or 12,
         samples=2 * len(data.training),
-        batch_size=64,
-        learning_rate=4e-3,
+        batch_size=32,
+        learning_rate=2e-3,
         average_over=0.05,
     )
 
@@ -114,7 +120,7 @@ def train_gate(rows: Sequence[BScanRow], out: Path, options: TrainOptions) -> No
         sampler = GateSampler(for_each_row(load, data.training, space.threads), rng)
         real = [_sample(image, is_bscan=True) for image in for_each_row(load, data.held_out, space.threads)]
         held_out = real + [_sample(other_picture(rng), is_bscan=False) for _ in real]
-        network = build_network(ARCHITECTURE)
+        network = build_network(ARCHITECTURE, pretrained=options.pretrained)
         fit(network, Objective(sampler, _loss, held_out), recipe, space, "gate")
         if space.rank > 0:
             return
