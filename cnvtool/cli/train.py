@@ -6,7 +6,7 @@ from typer import Option
 
 from cnvtool.cli import options
 from cnvtool.cli.messages import say
-from cnvtool.errors import require_torch_extra
+from cnvtool.errors import UsageError, require_torch_extra
 from cnvtool.training.options import Erasing, TrainOptions
 from cnvtool.training.parts import Part
 
@@ -16,6 +16,9 @@ def train(
     manifest: options.LabelledManifest,
     out: Annotated[Path, Option(metavar="DIR", help="The new model's folder. Run again to resume.")],
     start_from: options.StartFrom = None,
+    rest_from: Annotated[
+        str | None, Option(metavar="MODEL", help="Copy the other networks from this model, without fine-tuning it.")
+    ] = None,
     preset: options.PresetOption = TrainOptions.preset,
     epochs: options.Epochs = None,
     split: options.Split = None,
@@ -38,6 +41,8 @@ def train(
 ) -> None:
     """Train or fine-tune a part of a model on labelled scans."""
     chosen = TrainOptions.among(locals())
+    if start_from and rest_from:
+        raise UsageError("Give either --from or --rest-from, not both.")
     require_torch_extra("Training")
     from cnvtool.cli.labelled import read_labelled, require_patients
     from cnvtool.training.data import training_rows

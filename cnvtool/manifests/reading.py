@@ -57,8 +57,10 @@ def _split_name(text: str) -> str:
 class _Line:
     """One row's cells by column name. What cannot be read is noted in `problems` and becomes None."""
 
-    def __init__(self, number: int, cells: dict[str, list[str]], finder: FileFinder, problems: list[str], strict: bool):
-        self.number, self.cells, self.finder, self.problems, self.strict = (number, cells, finder, problems, strict)
+    def __init__(
+        self, number: int, cells: dict[str, list[str]], finder: FileFinder, problems: list[str], labelled: bool
+    ):
+        self.number, self.cells, self.finder, self.problems, self.labelled = (number, cells, finder, problems, labelled)
 
     def complain(self, problem: str) -> None:
         self.problems.append(f"  row {self.number}: {problem}")
@@ -77,7 +79,7 @@ class _Line:
 
     def file(self, column: str) -> Path | None:
         path = self.get(column, self.finder)
-        if path and self.strict and not path.is_file():
+        if path and self.labelled and not path.is_file():
             self.complain(f"the {column} file {path} does not exist")
         return path
 
@@ -95,7 +97,7 @@ class _Line:
             "image": image,
             "patient": self.get("patient", str),
             "visit": self.get("visit", str),
-            "date": self.get("date", values.parse_date),
+            "date": None if self.labelled else self.get("date", values.parse_date),  # training needs none
             "laterality": self.get("laterality", values.parse_laterality),
             "split": self.get("split", _split_name),
             "use": self.get("use", str.casefold),

@@ -65,7 +65,8 @@ def locate_bscan(pixels: Grey | Colour, model: Model) -> LocatedBScan:
         found = _candidates(pixels, grey, [box for box in finer if min(box.shape) >= 2 * SMALLEST_PANEL], is_bscan)
     if len({round(each.box.shape[1], -1) for each in found}) == len(found) > 1:
         # Scans side by side are equally wide, so this seam may be the edge of a shadow in a single one.
-        found = _candidates(pixels, grey, find_panels(grey), is_bscan) or found
+        joined = _candidates(pixels, grey, find_panels(grey), is_bscan)
+        found = joined if joined and joined[0].box.area >= sum(each.box.area for each in found) else found
     if len(found) > 1:
         raise UngradableError(f"The picture shows {len(found)} B-scans: export or crop one at a time.")
     if not found and is_multicoloured(pixels):

@@ -76,7 +76,7 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
     rows = [row for row in rows if row.signs]
     if not rows:
         raise UsageError(f"Training the classifiers needs labels in one of the columns {', '.join(Sign)}.")
-    base = load_model(options.other_parts or options.start_from, Task.ACTIVITY, backend="onnx")
+    base = load_model(options.base, Task.ACTIVITY, backend="onnx")
     data = divide(rows, lambda row: sum(row.signs.values()), options)
     paper = options.preset == Preset.PAPER
     architecture = (

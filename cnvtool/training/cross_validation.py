@@ -75,6 +75,6 @@ def cross_validate(
         chained = options
         for part in _parts(task, rows):
             model = _train_nested(part, training, work / f"fold-{fold + 1}" / part, chained, inner_folds)
-            chained = replace(options, other_parts=str(model))
+            chained = replace(options, rest_from=str(model))
         folds.append(Fold(tested, model))
     return folds

@@ -100,7 +100,7 @@ def write_model(part: TrainedPart, base: StoredModel, space: Workspace, options:
         "cnvtool": __version__,
         "data": part.data,
         "options": asdict(options)
-        | {"about": None, "other_parts": None, "start_from": old.name if options.start_from else None},
+        | {"about": None, "rest_from": None, "start_from": old.name if options.start_from else None},
         "recipe": asdict(part.recipe),
         "best_epoch": sum(len(history.held_out) for history in earlier) + last.held_out.index(min(last.held_out)) + 1,
     }

@@ -12,7 +12,7 @@ from torch.nn import functional
 from cnvtool.activity.preprocess import Window
 from cnvtool.arrays import Grey
 from cnvtool.evaluation.statistics import proportion
-from cnvtool.imaging import resize, to_grey
+from cnvtool.imaging import blur, resize, to_grey
 from cnvtool.manifests.rows import BScanRow
 from cnvtool.models.onnx_backend import open_graph
 from cnvtool.models.registry import find_model
@@ -22,10 +22,11 @@ from cnvtool.scans.formats import read_pixels
 from cnvtool.scans.overlays import to_plain_grey
 from cnvtool.simulation.bscan import KINDS, simulate_bscan
 from cnvtool.simulation.bscan_device import reframe, restyle
-from cnvtool.simulation.fields import Rng, chance, log_uniform, pick
+from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, pick
 from cnvtool.simulation.marks import add_marks
 from cnvtool.simulation.octa import simulate_eye
 from cnvtool.simulation.other_pictures import SHAPE, montage, other_picture
+from cnvtool.simulation.retina import shift_rows
 from cnvtool.simulation.slab_backgrounds import inner_retina
 from cnvtool.subtype.band import clear_wedges
 from cnvtool.subtype.locate import GATE_SIDE, gate_input
@@ -49,6 +50,18 @@ def _loss(network: Gate, batch: Batch) -> Tensor:
     )
 
 
+def _with_cup(rng: Rng, scan: Grey) -> Grey:
+    """A steep pit with a shadow beside it, as where a scan crosses the optic disc."""
+    rows, columns = scan.shape
+    across = (np.arange(columns) / columns - rng.uniform(0.2, 0.8)) / rng.uniform(0.05, 0.2)
+    surface = rng.uniform(0, 0.35) * np.exp(-(across**4)) - rng.uniform(0, 0.2) * np.exp(-4 * (across - 1.3) ** 2)
+    down = np.arange(rows)[:, None] - rows * surface
+    moved = shift_rows(scan, down).astype(np.float32) * (down >= 0)
+    streaked = np.maximum(moved, np.roll(blur(moved, 0.5, rows / 16), rows // 9, axis=0) * rng.uniform(1, 2))
+    shadow = 1 - rng.random() * np.exp(-((rng.uniform(2, 8) * (across - rng.normal(0, 1))) ** 2))
+    return to_grey(mix(moved, streaked, np.exp(-(across**4))) * shadow / 255)
+
+
 class GateSampler:
     def __init__(self, scans: Sequence[Grey], rng: Rng) -> None:
         count = min(len(scans), 2500)
@@ -64,6 +77,8 @@ class GateSampler:
 
     def _bscan(self, rng: Rng) -> Grey:
         image = pick(rng, self.scans)
+        if chance(rng, 0.12):
+            image = _with_cup(rng, image)
         if chance(rng, 0.85):
             for _ in range(pick(rng, (1, 1, 1, 2))):
                 image = reframe(rng, [image], SHAPE[1])[0]
@@ -83,6 +98,8 @@ class GateSampler:
             image = np.rot90(pick(rng, self.others), pick(rng, (0, 0, 0, 1, 2, 3)))[:, :: pick(rng, (1, -1))]
             top, left, bottom, right = rng.integers(1, 60, 4)
             image = np.ascontiguousarray(image[top:-bottom, left:-right])
+            if chance(rng, 0.15):  # vignetted
+                image = to_grey(image / 255 * np.exp(np.minimum(1.3 * clouds(rng, image.shape, 160) - 1, 0)))
             return restyle(rng, image) if chance(rng, 0.4) else image
         scan = self._bscan(rng)
         upside_down = restyle(rng, reframe(rng, [pick(rng, self.scans)[::-1]], SHAPE[1])[0])
@@ -102,7 +119,7 @@ class GateSampler:
 
 def train_gate(rows: Sequence[BScanRow], out: Path, options: TrainOptions) -> None:
     """Replace the gate of a subtype model. Every row counts as a B-scan, whatever its label."""
-    base = find_model(options.start_from, Task.SUBTYPE)
+    base = find_model(options.base, Task.SUBTYPE)
     data = divide(rows, lambda row: row.has_cnv, options)
     recipe = Recipe(
         epochs=options.epochs or 12,

@@ -20,7 +20,7 @@ class Erasing(StrEnum):
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions:
     start_from: str | None = None  # a model's name or folder
-    other_parts: str | None = None  # the model to copy the rest from, if not `start_from`
+    rest_from: str | None = None  # the model to copy the rest from, if not `start_from`
     preset: Preset = Preset.DEFAULT
     epochs: int | None = None  # None: the recipe's own
     seed: int = 0
@@ -43,6 +43,11 @@ class TrainOptions:
 
     # CNV-Net
     region_masks: bool = True  # False: the arcade and halo classifiers see images, not SEG-PA and SEG-DH
+
+    @property
+    def base(self) -> str | None:
+        """The model whose other networks, thresholds and descriptions are kept."""
+        return self.rest_from or self.start_from
 
     @classmethod
     def among(cls, values: dict[str, Any]) -> "TrainOptions":

@@ -60,7 +60,7 @@ def train_segmentation(rows: Sequence[SlabRow], out: Path, options: TrainOptions
     rows = [row for row in rows if row.mask or row.has_cnv is False or row.picture != Picture.OUTER]
     if not any(row.mask for row in rows):
         raise UsageError("Training the segmenter needs outlines in the column 'mask'.")
-    base = find_model(options.start_from, Task.ACTIVITY)
+    base = find_model(options.base, Task.ACTIVITY)
     data = divide(rows, lambda row: (row.picture, row.mask is None), options)
     paper = options.preset == Preset.PAPER
     architecture = {"kind": "seg-cnv", "backbone": None if paper else options.backbone or "mobilenetv4"}

@@ -149,7 +149,7 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
     rows = [row for row in rows if row.has_cnv is not None]
     if len({row.subtype for row in rows} - {None}) < 2:
         raise UsageError("Training needs scans of at least two subtypes in the column 'subtype'.")
-    base = load_model(options.start_from, Task.SUBTYPE, backend="onnx")
+    base = load_model(options.base, Task.SUBTYPE, backend="onnx")
     data = divide(rows, lambda row: (row.has_cnv, row.subtype), options)
     plan = _plan(options, base.card, len(data.training))
     plan = replace(plan, recipe=replace(plan.recipe, epochs=options.epochs or plan.recipe.epochs))

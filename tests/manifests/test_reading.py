@@ -62,13 +62,18 @@ def test_every_way_of_saving_reads_the_same(folder, rows, delimiter, encoding, t
 
 
 def test_all_problems_are_listed_at_once(folder):
-    lines = ("image,subtype,date", "{0},type 4,", "", "missing.png,1,", "{0},1,01/02/2020", ",2,", "{0},1,,x")
+    lines = ("image,subtype,eye", "{0},type 4,", "", "missing.png,1,", "{0},1,both", ",2,", "{0},1,,x")
     text = "\n".join(lines).format("Scans/a b.png")
     with pytest.raises(UsageError) as caught:
         read_bscan_manifest(written(folder, text))
     problems = str(caught.value).splitlines()[1:]
     assert [line.split(":")[0].strip() for line in problems] == ["row 2", "row 4", "row 5", "row 6", "row 7"]
-    assert "swapped" in problems[2]
+    assert "OD or OS" in problems[2]
+
+
+def test_an_ambiguous_date_is_not_guessed(folder):
+    with pytest.raises(UsageError, match="day and month could be swapped"):
+        read_bscan_manifest(written(folder, "image,date\na.png,01/02/2020"), labels=False)
 
 
 def test_type_3_is_set_aside(folder):
