@@ -44,10 +44,13 @@ def simulate(
     wrong_share: Annotated[
         float, typer.Option(min=0, max=1, help="octa: the share of rows that are wrong slabs, to teach refusal.")
     ] = 0,
+    traps: Annotated[
+        bool, typer.Option("--traps", help="octa: more decoys, projection and off-centre lesions.")
+    ] = False,
 ) -> None:
     """Write simulated scans with known truth, and their manifest."""
     from cnvtool.models.runtime import choose_runtime
-    from cnvtool.simulation import datasets
+    from cnvtool.simulation import datasets, octa
 
     workers = choose_runtime(device="cpu", threads=threads).threads
     if modality == Modality.BSCAN:
@@ -59,6 +62,7 @@ def simulate(
             inner_slabs=_slabs_in(inner_retina),
             choriocapillaris_slabs=_slabs_in(choriocapillaris),
             wrong_share=wrong_share,
+            odds=octa.TRAPS if traps else octa.EVERYDAY,
         )
         done = datasets.write_dataset(cases, datasets.OCTA_COLUMNS, out, count=count, seed=seed, workers=workers)
     with progress_bar(count, "Simulating") as advance:

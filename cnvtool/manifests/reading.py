@@ -1,7 +1,7 @@
 """Manifests to checked rows, with every problem reported at once."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -35,7 +35,11 @@ PCO_NAMD_FOLDER = "PCO-nAMD_MNV"
 @dataclass(frozen=True)
 class Manifest(Generic[AnyRow]):
     rows: list[AnyRow]
-    type3: int = 0  # rows set aside, since no model here has that class
+    set_aside: Sequence[str | None] = ()  # the split of each Type 3 row; no model here has that class
+
+    @property
+    def type3(self) -> int:
+        return len(self.set_aside)
 
     def select(self, split: str | None) -> "Manifest[AnyRow]":
         if split is None:
@@ -44,7 +48,7 @@ class Manifest(Generic[AnyRow]):
         if not rows:
             names = ", ".join(sorted({row.split for row in self.rows if row.split})) or "none"
             raise UsageError(f"No row of the manifest has the split '{split}' (its splits: {names}).")
-        return replace(self, rows=rows)
+        return Manifest(rows, [name for name in self.set_aside if name == _split_name(split)])
 
 
 def _split_name(text: str) -> str:
@@ -123,7 +127,9 @@ def _lines(path: Path, problems: list[str], labels: bool) -> Iterator[_Line]:
         yield line
 
 
-def _finish(path: Path, rows: Sequence[AnyRow], problems: list[str], type3: int = 0) -> Manifest[AnyRow]:
+def _finish(
+    path: Path, rows: Sequence[AnyRow], problems: list[str], type3: Sequence[str | None] = ()
+) -> Manifest[AnyRow]:
     if problems:
         raise UsageError("\n".join([f"The manifest {path} needs correcting:", *problems]))
     if not rows:
@@ -171,7 +177,7 @@ def _class_folders(root: Path) -> Manifest[BScanRow]:
             patient = file.relative_to(folder).parts[0] if file.parent != folder else None
             labels: dict[str, Any] = {"subtype": _as_subtype(label), "has_cnv": label != values.NO_CNV}
             rows.append(BScanRow(number=len(rows) + 1, image=file, patient=patient, **labels))
-    return _finish(root, rows, problems, type3)
+    return _finish(root, rows, problems, [None] * type3)
 
 
 def read_bscan_manifest(path: Path, *, labels: bool = True) -> Manifest[BScanRow]:
@@ -180,11 +186,11 @@ def read_bscan_manifest(path: Path, *, labels: bool = True) -> Manifest[BScanRow
         return read_bscan_manifest(listed, labels=labels) if listed.exists() else _class_folders(path)
     rows = []
     problems: list[str] = []
-    type3 = 0
+    type3 = []
     for line in _lines(path, problems, labels):
         label = line.get("subtype", values.parse_subtype) if labels else None
         if label == values.TYPE3:
-            type3 += 1
+            type3.append(line.get("split", _split_name))
         else:
             rows.append(BScanRow(**line.common(), **(_bscan_labels(line, label) if labels else {})))
     return _finish(path, rows, problems, type3)

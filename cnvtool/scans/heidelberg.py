@@ -27,6 +27,7 @@ logging.getLogger("eyepy").setLevel(logging.CRITICAL)
 EXPORT_ADVICE = "export the B-scans from HEYEX as XML, DICOM or images"
 CIRCLE_SCAN = 2
 _VOL_HEADER = construct.Struct(*vol_format.subcons[:-2])  # all but the localizer and the B-scans
+_BSCAN_START = construct.Struct(*bscan_format.subcons[:2])
 
 
 def _header(side: object, date: datetime.date | None = None) -> Header:
@@ -40,13 +41,16 @@ def open_vol(path: Path) -> Scan:
         fields = _VOL_HEADER.parse_stream(file)
         check_limits(fields.size_y, fields.size_x, fields.n_bscans)
         first = file.tell() + fields.size_x_slo * fields.size_y_slo
+        file.seek(first)
+        # The file header's figure for this is not always the one that the B-scans use.
+        stride = _BSCAN_START.parse_stream(file).bscan_hdr_size + 4 * fields.size_x * fields.size_y
         header = _header(fields.scan_position, datetime.datetime.fromisoformat(str(fields.exam_time)).date())
     if fields.scan_pattern == CIRCLE_SCAN:
         raise WrongScanError("This is a circle scan around the optic disc: give a scan through the macula.")
 
     def frame(index: int) -> Grey:
         with decoding(".vol file", EXPORT_ADVICE), path.open("rb") as file:
-            file.seek(first + index * (fields.bscan_hdr_size + 4 * fields.size_x * fields.size_y))
+            file.seek(first + index * stride)
             bscan = bscan_format.parse_stream(file, size_x=fields.size_x, size_y=fields.size_y)
             return from_vol_intensity(np.array(bscan.data))
 

@@ -15,7 +15,7 @@ from cnvtool.simulation import slab_backgrounds
 from cnvtool.simulation.bscan import KINDS, simulate_bscan
 from cnvtool.simulation.bscan_device import restyle
 from cnvtool.simulation.fields import Rng, chance
-from cnvtool.simulation.octa import A_SCANS, finish_slab, simulate_eye
+from cnvtool.simulation.octa import A_SCANS, EVERYDAY, Odds, finish_slab, simulate_eye
 from cnvtool.vocabulary import Picture, Sign
 
 BSCAN_COLUMNS = ("image", "patient", "source", "diagnosis", "subtype", "under_rpe_mask", "above_rpe_mask")
@@ -52,6 +52,8 @@ class OctaCases:
     choriocapillaris_slabs: Sequence[Grey] = ()
     wrong_share: float = 0.0  # of rows whose first image is not an outer-retina slab
 
+    odds: Odds = EVERYDAY
+
     def _wrong(self, rng: Rng) -> Case:
         side = int(rng.choice(A_SCANS))
         if self.choriocapillaris_slabs and chance(rng, 0.3):
@@ -61,12 +63,14 @@ class OctaCases:
             picture, flow = Picture.INNER, slab_backgrounds.inner_retina(rng, side, self.inner_slabs)
             if chance(rng, 0.35):  # swamped by projection, with the slab errors that mimic a lesion
                 flow = slab_backgrounds.outer_background(rng, flow, 0.6, heavy_projection=True, bright=False)
+            if self.odds.decoy and chance(rng, self.odds.decoy):
+                flow = slab_backgrounds.add_decoys(rng, flow)
         return Case({"picture": picture}, {"outer": ("wrong", finish_slab(rng, flow, side))})
 
     def __call__(self, rng: Rng, index: int) -> Case:
         if chance(rng, self.wrong_share):
             return self._wrong(rng)
-        eye = simulate_eye(rng, inner_slabs=self.inner_slabs)
+        eye = simulate_eye(rng, inner_slabs=self.inner_slabs, odds=self.odds)
         cells: dict[str, object] = {"lesion": int(eye.lesion.any()), "fov_mm": eye.fov_mm, "pattern": eye.pattern}
         images = {"outer": ("outer", eye.outer), "choriocapillaris": ("cc", eye.choriocapillaris)}
         if eye.lesion.any():

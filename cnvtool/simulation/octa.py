@@ -21,6 +21,22 @@ LARGEST_LESION_SHARE = 0.55  # of the field
 
 
 @dataclass(frozen=True)
+class Odds:
+    """How often each kind of eye is drawn."""
+
+    lesions: tuple[float, float, float] = (0.2, 0.74, 0.06)  # none, one, two
+    heavy_projection: float = 0.24
+    orcc: float = 0.08
+    faint: float = 0.15
+    anywhere: float = 0.0  # the lesion is no more likely at the centre than elsewhere
+    decoy: float = 0.0  # bright and dark patches at the fovea, without vessels
+
+
+EVERYDAY = Odds()
+TRAPS = Odds((0.33, 0.61, 0.06), heavy_projection=0.36, orcc=0.14, faint=0.06, anywhere=0.7, decoy=0.55)
+
+
+@dataclass(frozen=True)
 class SimulatedEye:
     outer: Grey
     choriocapillaris: Grey
@@ -72,20 +88,23 @@ def simulate_eye(
     degrees: dict[Sign, float] | None = None,
     size: int | None = None,
     inner_slabs: Sequence[Grey] = (),
+    odds: Odds = EVERYDAY,
 ) -> SimulatedEye:
     """Whatever is not given is drawn at random. Real `inner_slabs` make the projected vessels true to life."""
     side, fov_mm = int(rng.choice(A_SCANS)), float(rng.choice([3, 6]))
     size = size or (side if chance(rng, 0.7) else round(log_uniform(rng, 128, 1024)))
-    count = int(rng.choice(3, p=[0.2, 0.74, 0.06])) if lesions is None else lesions
+    count = int(rng.choice(3, p=odds.lesions)) if lesions is None else lesions
     degrees = {sign: float(rng.beta(0.45, 0.45)) for sign in Sign} | (degrees or {})
     inner = backgrounds.inner_retina(rng, side, inner_slabs)
     # Without a lesion, a slab full of projected vessels cannot be told from an inner one.
-    heavy_projection = count > 0 and chance(rng, 0.24)
+    heavy_projection = count > 0 and chance(rng, odds.heavy_projection)
     bright = chance(rng, 0.12 if count else 0.02)  # likewise a bright one from the choriocapillaris
     grain = log_uniform(rng, 0.42, 1.15)
     outer = backgrounds.outer_background(rng, inner, grain, heavy_projection=heavy_projection, bright=bright)
+    if odds.decoy and chance(rng, odds.decoy):
+        outer = backgrounds.add_decoys(rng, outer)
     deep = backgrounds.choriocapillaris_background(rng, inner)
-    orcc = count > 0 and chance(rng, 0.08)  # a slab that takes in the choriocapillaris too
+    orcc = count > 0 and chance(rng, odds.orcc)  # a slab that takes in the choriocapillaris too
     if orcc:
         sheet = deep * rng.uniform(0.4, 0.6) / deep.mean()
         outer = mix(sheet, rng.uniform(0.7, 0.95), backgrounds.large_vessels(inner) * rng.uniform(0.4, 1))
@@ -97,6 +116,8 @@ def simulate_eye(
     for index, network in enumerate(networks):
         spread = 0.25 if index or chance(rng, 0.5 if heavy_projection else 0.2) else 0.1
         centre = complex(*np.clip(rng.normal(0.5, spread, 2), 0.08, 0.92)) * side
+        if odds.anywhere and chance(rng, odds.anywhere):
+            centre = complex(*rng.uniform(0.07, 0.93, 2)) * side
         _paste(flow, np.maximum(network.inner, network.arcade), centre)
         _paste(extent, network.region.astype(np.float32), centre)
     region = extent > 0
@@ -110,7 +131,7 @@ def simulate_eye(
         if orcc or (chance(rng, 0.5) and not heavy_projection):
             outer = outer * (1 - rng.uniform(0, 0.6) * blur(extent, 1.5))
         peak = min(max(log_uniform(rng, 0.45, 1.25), noise * 1.5), 1.3)
-        if chance(rng, 0.5 if heavy_projection or orcc else 0.15):
+        if chance(rng, 0.5 if heavy_projection or orcc else odds.faint):
             peak = max(noise * (rng.uniform(0.8, 1.4) if orcc else rng.uniform(1.05, 2)), 0.2)
         elif degrees[Sign.SHAPE] < 0.4 and chance(rng, 0.5):
             peak = min(peak, max(noise * rng.uniform(1.5, 3), 0.25))

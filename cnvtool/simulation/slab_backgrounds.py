@@ -123,6 +123,17 @@ def outer_background(rng: Rng, inner: Floats, size: float, *, heavy_projection: 
     return image
 
 
+def add_decoys(rng: Rng, image: Floats) -> Floats:
+    """Patches of brighter noise, and the dark fovea beside them: a lesion and its halo, but for the vessels."""
+    side, fovea = len(image), complex(*rng.normal(0.5, 0.05, 2))
+    for _ in range(rng.integers(1, 4)):
+        centre, radius = fovea + complex(*rng.normal(0, 0.14, 2)), log_uniform(rng, 0.06, 0.3)
+        patch = disc(rng, side, centre, radius, rng.uniform(0.25, 0.9))
+        mottle = np.exp(rng.uniform(0, 0.2) * clouds(rng, image.shape, rng.uniform(3, 10)))
+        image = mix(image, (image * rng.uniform(1.15, 1.7) + rng.uniform(0, 0.07)) * mottle, patch)
+    return image * (1 - rng.uniform(0.2, 0.75) * disc(rng, side, fovea, rng.uniform(0.04, 0.1), rng.uniform(0.2, 0.6)))
+
+
 def choriocapillaris_background(rng: Rng, inner: Floats) -> Floats:
     """An even, bright, granular sheet of flow with voids and shadows."""
     side = len(inner)

@@ -37,7 +37,7 @@ def _candidates(
 ) -> list[LocatedBScan]:
     found = []
     for box in sorted(boxes, key=lambda box: -box.area)[:MOST_PANELS]:
-        if is_multicoloured(box.cut(pixels)):
+        if box.shape[1] < SMALLEST_SCAN or is_multicoloured(box.cut(pixels)):
             continue
         panel = np.ascontiguousarray(box.cut(grey))
         for inverted in (False, True) if cv2.mean(panel)[0] > 110 else (False,):

@@ -94,15 +94,15 @@ class GateSampler:
         return add_marks(rng, image)
 
     def _other(self, rng: Rng) -> Grey:
-        if chance(rng, 0.7):
+        if chance(rng, 0.75):
             image = np.rot90(pick(rng, self.others), pick(rng, (0, 0, 0, 1, 2, 3)))[:, :: pick(rng, (1, -1))]
             top, left, bottom, right = rng.integers(1, 60, 4)
             image = np.ascontiguousarray(image[top:-bottom, left:-right])
-            if chance(rng, 0.15):  # vignetted
+            if chance(rng, 0.2):  # vignetted
                 image = to_grey(image / 255 * np.exp(np.minimum(1.3 * clouds(rng, image.shape, 160) - 1, 0)))
             return restyle(rng, image) if chance(rng, 0.4) else image
         scan = self._bscan(rng)
-        upside_down = restyle(rng, reframe(rng, [pick(rng, self.scans)[::-1]], SHAPE[1])[0])
+        upside_down = np.roll(pick(rng, self.scans)[::-1], rng.integers(-50, 50), axis=0)
         if chance(rng, 0.45):
             return np.ascontiguousarray(pick(rng, (upside_down, scan.T, np.rot90(scan, 3), 255 - scan, 255 - scan)))
         if chance(rng, 0.4):
@@ -122,7 +122,7 @@ def train_gate(rows: Sequence[BScanRow], out: Path, options: TrainOptions) -> No
     base = find_model(options.base, Task.SUBTYPE)
     data = divide(rows, lambda row: row.has_cnv, options)
     recipe = Recipe(
-        epochs=options.epochs or 12,
+        epochs=options.epochs or 28,
         samples=2 * len(data.training),
         batch_size=32,
         learning_rate=2e-3,

@@ -119,7 +119,9 @@ def test_pseudonyms_replace_paths_everywhere(assess, eye, tmp_path, monkeypatch)
     manifest = tmp_path / "Zebulon.csv"
     manifest.write_text("outer,patient\nZebulon/Zebulon_a_outer.png,Zebulon")
     outcomes = [assess(folder, "--pseudonymise", "--out", out) for _ in range(2)]
-    outcomes += [assess("--manifest", manifest, "--pseudonymise", *more) for more in ([], ["--out", out])]
+    outcomes += [
+        assess("--manifest", manifest, "--pseudonymise", *more) for more in ([], ["--out", out, "--fov-mm", 3])
+    ]
     manifest.write_text("outer,laterality\na.png,Zebulon")
     outcomes.append(assess("--manifest", manifest, "--pseudonymise"))
     assert [each.code for each in outcomes] == [1, 1, 0, 2, 2] and outcomes[0].out == outcomes[1].out

@@ -63,7 +63,9 @@ def test_vol_frames_equal_those_of_a_whole_import(real_data, name):
 
 def test_real_exports(real_data, classify):
     folder = real_data / "exports"
-    vol, xml, e2e = classify(folder / "TEST_T_2707_0.vol", folder / "heyex-xml", folder / "e2e_minimized.E2E").records
+    vol, xml, e2e = classify(
+        folder / "TEST_T_2707_0.vol", folder / "heyex-xml/test_dummy.xml", folder / "e2e_minimized.E2E"
+    ).records
     assert (vol["status"], vol["date"]) == ("no_cnv", "2023-06-28")
     assert (xml["status"], len(xml["frames"])) == ("ungradable", 10)
     assert e2e["status"] == "error" and "export" in e2e["reason"]
