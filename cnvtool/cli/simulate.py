@@ -17,6 +17,12 @@ class Modality(StrEnum):
     OCTA = "octa"
 
 
+class Mix(StrEnum):
+    EVERYDAY = "everyday"
+    TRAPS = "traps"
+    SIGNS = "signs"
+
+
 def _slabs_in(folder: Path | None) -> "list[Grey]":
     from cnvtool.scans.discovery import walk
     from cnvtool.scans.names import layer_of
@@ -44,9 +50,9 @@ def simulate(
     wrong_share: Annotated[
         float, typer.Option(min=0, max=1, help="octa: the share of rows that are wrong slabs, to teach refusal.")
     ] = 0,
-    traps: Annotated[
-        bool, typer.Option("--traps", help="octa: more decoys, projection and off-centre lesions.")
-    ] = False,
+    mix: Annotated[
+        Mix, typer.Option(help="octa: traps for the segmenter, or one lesion each for the signs.")
+    ] = Mix.EVERYDAY,
 ) -> None:
     """Write simulated scans with known truth, and their manifest."""
     from cnvtool.models.runtime import choose_runtime
@@ -62,7 +68,7 @@ def simulate(
             inner_slabs=_slabs_in(inner_retina),
             choriocapillaris_slabs=_slabs_in(choriocapillaris),
             wrong_share=wrong_share,
-            odds=octa.TRAPS if traps else octa.EVERYDAY,
+            odds=getattr(octa, mix.name),
         )
         done = datasets.write_dataset(cases, datasets.OCTA_COLUMNS, out, count=count, seed=seed, workers=workers)
     with progress_bar(count, "Simulating") as advance:

@@ -1,6 +1,6 @@
 """The vessels of one neovascular lesion, with four of the five signs each set by a degree from 0 to 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -24,6 +24,7 @@ class Network:
     region: Mask
     pattern: str
     meshes_across: float
+    broken: bool  # its arcade has fallen to pieces
 
 
 def _pattern(rng: Rng, degrees: dict[Sign, float]) -> str:
@@ -64,8 +65,8 @@ def _enclose(vessels: Mask, reach: float) -> Mask:
     return fill_holes((distance_to(~widened) > reach) | vessels)
 
 
-def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float]) -> Network:
-    """A lesion whose area is about that of a circle of `radius` pixels."""
+def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float], *, false_rim: bool = False) -> Network:
+    """A lesion as large as a circle of `radius` pixels. `false_rim` lines its edge with unjoined vessels."""
     definition, pattern = degrees[Sign.SHAPE], _pattern(rng, degrees)
     across = MESHES_ACROSS[0] * (MESHES_ACROSS[1] / MESHES_ACROSS[0]) ** degrees[Sign.BRANCHING]
     if degrees[Sign.BRANCHING] > 0.6 and chance(rng, 0.5):
@@ -107,6 +108,14 @@ def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float]) -> Network
     calibre = log_uniform(rng, 1, 8) * np.exp(rng.normal(0, 0.8, len(joined)))
     arcade = draw_segments(rng, segments(joined, calibre, -rng.uniform(0, 0.35, len(joined))), shape)
 
+    broken = false_rim and definition < 0.4 and degrees[Sign.ARCADE] > 0.5
+    if broken:
+        arcade = arcade * ramp(clouds(rng, shape, max(3, radius * rng.uniform(0.1, 0.3))), -0.1, 0.4)
+    elif false_rim and degrees[Sign.ARCADE] < 0.3:
+        hooks = segments(rim[rng.random(tips) < rng.uniform(0.5, 1)], np.array(log_uniform(rng, 1, 8)))
+        ends = mix(hooks.start, hooks.end, rng.uniform(0.3, 0.6, len(hooks.end)))
+        body = np.maximum(body, draw_segments(rng, replace(hooks, end=ends), shape))
+
     drawn = np.maximum(body, arcade) > 0.22
     region = _enclose(drawn, min(max(0.65 * mesh, 0.08 * radius, 2), 0.22 * radius))
     # An ill-defined lesion fades in patches and towards its edge, and its vessels break up.
@@ -120,4 +129,4 @@ def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float]) -> Network
         0, 0.15 + 0.2 * degrees[Sign.BRANCHING] + 0.15 * vague
     )
     fade = fade / max(np.percentile((np.maximum(body, arcade) * fade)[drawn], 85), 0.2)
-    return Network(cv2.max(body, haze * body.max()) * fade, arcade * fade, region, pattern, across)
+    return Network(cv2.max(body, haze * body.max()) * fade, arcade * fade, region, pattern, across, broken)

@@ -30,10 +30,13 @@ class Odds:
     faint: float = 0.15
     anywhere: float = 0.0  # the lesion is no more likely at the centre than elsewhere
     decoy: float = 0.0  # bright and dark patches at the fovea, without vessels
+    false_rim: float = 0.0  # vessels along the edge that form no arcade
+    smallest_radius: float = 0.0  # as a share of the field
 
 
 EVERYDAY = Odds()
 TRAPS = Odds((0.33, 0.61, 0.06), heavy_projection=0.36, orcc=0.14, faint=0.06, anywhere=0.7, decoy=0.55)
+SIGNS = Odds((0, 1, 0), heavy_projection=0.12, orcc=0.03, false_rim=0.6, smallest_radius=0.075)
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,11 @@ def simulate_eye(
     flow, extent = np.zeros((2, side, side), np.float32)
     radius = side * _radius(rng, fov_mm) * (0.7 if heavy_projection and not orcc else 1)
     radius = max(radius, side * rng.uniform(0, 0.35) * orcc)
-    networks = [grow_network(rng, max(radius * share, 5), degrees) for share in (1, rng.uniform(0.3, 0.7))[:count]]
+    if radius < side * odds.smallest_radius and chance(rng, 0.8):
+        radius = side * log_uniform(rng, odds.smallest_radius, 0.3)
+    false_rim = bool(odds.false_rim) and chance(rng, odds.false_rim)
+    shares = (1, rng.uniform(0.3, 0.7))[:count]
+    networks = [grow_network(rng, max(radius * share, 5), degrees, false_rim=false_rim) for share in shares]
     for index, network in enumerate(networks):
         spread = 0.25 if index or chance(rng, 0.5 if heavy_projection else 0.2) else 0.1
         centre = complex(*np.clip(rng.normal(0.5, spread, 2), 0.08, 0.92)) * side

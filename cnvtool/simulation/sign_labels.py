@@ -69,7 +69,7 @@ def label_vessel_signs(
             Sign.ANASTOMOSES: (looped > 0.6 and loops >= 0.13, tree or (visible < 0.45 and loops < 0.03)),
             Sign.ARCADE: (
                 degrees[Sign.ARCADE] > 0.6 and closure >= 0.75 and border >= 0.7,
-                closure <= 0.2 and (resolved or border < 0.7),
+                closure <= (0.6 if network.broken else 0.2) and (resolved or border < 0.7),
             ),
         }
     )

@@ -91,7 +91,7 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
     fine_tuning = options.start_from and not paper and not options.backbone
     if fine_tuning:
         architecture, settings = (base.card.architecture["signs"], SignSettings(**base.card.preprocessing["signs"]))
-        recipe = replace(recipe, epochs=40, batch_size=16, learning_rate=2e-4, patience=10, frozen_statistics=True)
+        recipe = recipe.for_fine_tuning(epochs=40, patience=10)
     settings = replace(settings, region_masks=options.region_masks and settings.region_masks)
     recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
 

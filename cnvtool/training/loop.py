@@ -5,7 +5,7 @@ import sys
 import zlib
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -25,6 +25,7 @@ Sample: TypeAlias = dict[str, Floats]
 Batch: TypeAlias = dict[str, Tensor]
 Net = TypeVar("Net", bound=nn.Module)
 
+PLENTY = 2000  # images
 WARM_UP_SHARE = 0.04
 GRADIENT_NORM_LIMIT = 5.0
 
@@ -41,6 +42,15 @@ class Recipe:
     patience: int | None = None  # epochs without gain before stopping at the best one; None keeps the last
     frozen_statistics: bool = False  # keep batch normalisation as it is, for small data sets
     dense: bool = False  # of plain convolutions, which alone gain from bfloat16 on a CPU
+
+    def for_fine_tuning(self, *, epochs: int, patience: int) -> "Recipe":
+        """Gentle on a few hundred images; thousands can bear a faster rate and their own statistics."""
+        few = self.samples < PLENTY
+        rate = self.learning_rate * (0.12 if few else 0.4)
+        size = 16 if few else self.batch_size
+        return replace(
+            self, epochs=epochs, patience=patience, learning_rate=rate, batch_size=size, frozen_statistics=few
+        )
 
 
 @dataclass(frozen=True)

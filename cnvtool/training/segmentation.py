@@ -77,7 +77,7 @@ def train_segmentation(rows: Sequence[SlabRow], out: Path, options: TrainOptions
             base.card.architecture["segmenter"],
             SlabSettings(**base.card.preprocessing["segmenter"]),
         )
-        recipe = replace(recipe, epochs=25, learning_rate=2e-4, patience=6, frozen_statistics=True)
+        recipe = recipe.for_fine_tuning(epochs=25, patience=6)
     recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
 
     with open_workspace(out, options, data.identity) as space:

@@ -55,24 +55,16 @@ class Plan:
 def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
     chosen = {"kind": "erdf-net", "fifm": options.fifm, "aofu": options.aofu}
     samples = round(scans / (1 - Plan.simulated_share))
+    recipe = Recipe(epochs=36, samples=samples, batch_size=32, learning_rate=1e-3, average_over=0.08)
     if options.start_from:
         if options.preset == Preset.PAPER or options.backbone or not (options.fifm and options.aofu):
             raise UsageError("Fine-tuning keeps the model's network: leave out --from to choose another one.")
-        recipe = Recipe(
-            epochs=25,
-            samples=samples,
-            batch_size=16,
-            learning_rate=1.5e-4,
-            average_over=0.1,
-            patience=6,
-            frozen_statistics=True,
-        )
+        recipe = recipe.for_fine_tuning(epochs=25, patience=6)
         return Plan(base.architecture["classifier"], BandSettings(**base.preprocessing["classifier"]), recipe)
     backbone = options.backbone or ("resnet50" if options.preset == Preset.PAPER else "mobilenetv4")
     dense = backbone.startswith(("resnet", "vgg"))
     if options.preset == Preset.DEFAULT:
-        recipe = Recipe(epochs=36, samples=samples, batch_size=32, learning_rate=1e-3, average_over=0.08, dense=dense)
-        return Plan(chosen | {"backbone": backbone}, BandSettings(), recipe)
+        return Plan(chosen | {"backbone": backbone}, BandSettings(), replace(recipe, dense=dense))
     recipe = Recipe(
         epochs=60,
         samples=min(PAPER_SAMPLES, PAPER_AUGMENTATION * scans),
