@@ -28,16 +28,26 @@ SWAPPED = "The two slabs look swapped: give the outer retina first and the chori
 DOUBTFUL = "The lesion is faint or doubtful: check the outline, and pass a corrected one with --mask."
 UNPLACED = "A faint lesion cannot be ruled out, though none could be outlined: review the slab."
 SURE = 0.9  # how sure the model must be before it overrules what the user says of a picture
-SWAP_MARGIN = 0.3  # by which the second picture must look more like an outer slab than the first
+SWAP_MARGIN = 0.5  # by which the second picture must look more like an outer slab than the first
 LEAST_HALO_VIEW = 0.5  # of the lesion's surroundings must lie inside the image
 
 
+def _is_outer_slab(reading: Reading, thresholds: Mapping[str, float]) -> bool:
+    """A likely lesion is itself a sign of the right slab; without one, the slab must be plain to recognise."""
+    picture = reading.picture
+    if picture[Picture.OUTER] >= thresholds["outer" if reading.lesion_logit > 0 else "plainly_outer"]:
+        return True
+    # Heavy projection looks like the inner retina. Only something to outline earns it the benefit of the doubt.
+    swamped = picture[Picture.CHORIOCAPILLARIS] + picture[Picture.OTHER] < picture[Picture.INNER] < thresholds["inner"]
+    return swamped and bool(reading.pixels.max() > thresholds["pixel"])
+
+
 def _check_pictures(first: Reading, second: Reading | None, thresholds: Mapping[str, float], *, supplied: bool) -> None:
-    if second and second.picture[Picture.OUTER] - first.picture[Picture.OUTER] > SWAP_MARGIN:
+    if second and second.outer_over_deep - first.outer_over_deep > SWAP_MARGIN and first.picture[Picture.INNER] < 0.5:
         raise UngradableError(SWAPPED)
     wrong = max(WRONG_PICTURES, key=first.picture.__getitem__)
     # Somebody who has outlined a lesion knows better than the model which slab this is.
-    if first.picture[Picture.OUTER] < thresholds["outer"] and (not supplied or wrong == Picture.OTHER):
+    if not _is_outer_slab(first, thresholds) and (not supplied or wrong == Picture.OTHER):
         raise UngradableError(WRONG_PICTURES[wrong])
     if second and second.picture[Picture.INNER] + second.picture[Picture.OTHER] > SURE:
         raise UngradableError("The second picture is no choriocapillaris slab: replace it, or leave it out.")
@@ -46,19 +56,14 @@ def _check_pictures(first: Reading, second: Reading | None, thresholds: Mapping[
 def _find_lesion(
     reading: Reading, shape: tuple[int, ...], thresholds: Mapping[str, float]
 ) -> tuple[ActivityFinding, Mask]:
-    probability = round(float(sigmoid(reading.lesion_logit)), 4)
-    finding = ActivityFinding(Status.OK, None, probability)
+    probability, outer = round(float(sigmoid(reading.lesion_logit)), 4), reading.picture[Picture.OUTER]
+    if probability < thresholds["no_cnv"] and outer >= thresholds["plainly_outer"]:
+        return ActivityFinding(Status.NO_CNV, NO_CNV_REASON, probability), np.zeros(shape, bool)
     lesion = reading.outline(shape, thresholds["pixel"])
-    plainly_outer = reading.picture[Picture.OUTER] >= thresholds["plainly_outer"]
-    if probability < thresholds["no_cnv"]:
-        if plainly_outer:
-            return replace(finding, status=Status.NO_CNV, reason=NO_CNV_REASON), np.zeros(shape, bool)
-        reason = "No lesion is seen, but this may not be an outer-retina slab: check which slab was exported."
-        return replace(finding, status=Status.UNCERTAIN, reason=reason), np.zeros(shape, bool)
-    if probability >= thresholds["cnv"] and plainly_outer and lesion.any():
-        return finding, lesion
+    if probability >= thresholds["cnv"] and outer >= thresholds["outer"] and lesion.any():
+        return ActivityFinding(Status.OK, None, probability), lesion
     lesion = lesion if lesion.any() else reading.outline(shape, thresholds["faint_pixel"])
-    return replace(finding, status=Status.UNCERTAIN, reason=DOUBTFUL if lesion.any() else UNPLACED), lesion
+    return ActivityFinding(Status.UNCERTAIN, DOUBTFUL if lesion.any() else UNPLACED, probability), lesion
 
 
 def _judge_signs(regions: Regions, halo: Halo | None, lesion: Mask, model: Model) -> dict[Sign, Criterion]:

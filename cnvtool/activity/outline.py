@@ -23,6 +23,11 @@ class Reading:
     lesion_logit: float
     picture: dict[Picture, float]
 
+    @property
+    def outer_over_deep(self) -> float:
+        """From -1 for a plain choriocapillaris slab to 1 for a plain outer-retina slab."""
+        return self.picture[Picture.OUTER] - self.picture[Picture.CHORIOCAPILLARIS]
+
     def outline(self, shape: tuple[int, ...], level: float) -> Mask:
         """The most convincing patch above `level`, and any other that is beyond doubt."""
         probability = resize(self.pixels, shape)

@@ -9,11 +9,13 @@ import numpy as np
 from cnvtool.arrays import Floats, Grey
 from cnvtool.imaging import sigmoid, softmax
 from cnvtool.models.loading import Model, Network
+from cnvtool.scans.scan import UngradableError
 from cnvtool.subtype.band import BandSettings, extract_band
 from cnvtool.subtype.finding import ActivationMap, SubtypeFinding
 from cnvtool.subtype.outputs import CNV, TYPES, UNTYPABLE
 from cnvtool.vocabulary import NO_CNV_REASON, Status, Subtype
 
+FAINTEST_BAND = 0.18  # range of the rows' mean brightness; one real scan in a thousand falls below
 DOUBTFUL_LESION_REASON = "Cannot tell whether there is CNV: review this scan and its neighbours."
 UNCLEAR_TYPE_REASON = "CNV is likely, but its type is unclear: review the scan, or give the whole volume."
 
@@ -45,7 +47,10 @@ def decide(types: Floats, cnv: float, untypable: float, thresholds: Mapping[str,
 
 def analyse_bscan(image: Grey, model: Model) -> tuple[SubtypeFinding, ActivationMap]:
     """`image` is a bare B-scan, as `locate_bscan` returns it."""
-    band = extract_band(image, BandSettings(**model.card.preprocessing["classifier"]))
+    settings = BandSettings(**model.card.preprocessing["classifier"])
+    band = extract_band(image, settings)
+    if settings.flatten and np.ptp(band.pixels.mean(axis=1)) < FAINTEST_BAND:
+        raise UngradableError("No retina stands out from the noise: repeat the scan, or export it again.")
     logits, maps = run_mirrored(model.networks["classifier"], band.pixels)
     types, cnv, untypable = calibrate(logits, model.card.calibration)
     finding = decide(types, float(cnv), float(untypable), model.card.thresholds)

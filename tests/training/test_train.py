@@ -105,7 +105,7 @@ def test_the_cnv_net_paper_preset_runs_end_to_end(cli, manifests, tmp_path, eye)
         "segmenter": {"kind": "seg-cnv", "backbone": None},
         "signs": {"kind": "signs-vgg16"},
     }
-    replace(stored.card, thresholds=stored.card.thresholds | {"outer": 0}).write(
+    replace(stored.card, thresholds=stored.card.thresholds | {"outer": 0, "plainly_outer": 0}).write(
         stored.folder
     )  # one epoch knows no slabs
     assert (
