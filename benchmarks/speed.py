@@ -53,7 +53,10 @@ def against_baselines(timer: Timer, options: list[str]) -> None:
         (f"{inputs.SCANS} B-scans", "subtype", "classify-subtype", "scans"),
         (f"{inputs.PAIRS} pairs", "activity", "assess-activity", "pairs"),
     ):
-        eager, stock = (timer(*BASELINE, task, engine, folder)[0] for engine in ("torch", f"{task}.onnx"))
+        repeats = None if folder in ("scan", "pair") else 1  # the baselines need up to a minute for a folder
+        eager, stock = (
+            timer(*BASELINE, task, engine, folder, repeats=repeats)[0] for engine in ("torch", f"{task}.onnx")
+        )
         (ours, _), (written, memory) = (
             timer(CNVTOOL, command, folder, *options, *more) for more in ([], ["--out", "out"])
         )

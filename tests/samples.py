@@ -8,9 +8,9 @@ from PIL import Image
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
 
-from cnvtool.cli import demo
 from cnvtool.simulation.bscan import simulate_bscan
 from cnvtool.simulation.octa import simulate_eye
+from cnvtool.vocabulary import Sign
 
 COMMAND = [sys.executable, "-m", "cnvtool"]
 STORAGE = "1.2.840.10008.5.1.4.1.1"
@@ -19,13 +19,13 @@ OUTER_CODE, CC_CODE = "128271", "128273"
 
 
 @cache
-def bscan(kind, seed=demo.SEED):
+def bscan(kind, seed=3):
     return simulate_bscan(np.random.default_rng(seed), kind).image
 
 
 @cache
-def eye(seed=demo.SEED, lesions=1):
-    return simulate_eye(np.random.default_rng(seed), lesions=lesions, degrees=demo.DEGREES)
+def eye(seed=3, lesions=1):
+    return simulate_eye(np.random.default_rng(seed), lesions=lesions, degrees=dict.fromkeys(Sign, 0.9))
 
 
 def disc(side, radius, centre=None):

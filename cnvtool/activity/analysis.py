@@ -28,22 +28,31 @@ SWAPPED = "The two slabs look swapped: give the outer retina first and the chori
 DOUBTFUL = "The lesion is faint or doubtful: check the outline, and pass a corrected one with --mask."
 UNPLACED = "A faint lesion cannot be ruled out, though none could be outlined: review the slab."
 SURE = 0.9  # how sure the model must be before it overrules what the user says of a picture
-SWAP_MARGIN = 0.5  # by which the second picture must look more like an outer slab than the first
+SWAP_MARGIN = 0.25  # in probability
 LEAST_HALO_VIEW = 0.5  # of the lesion's surroundings must lie inside the image
 
 
 def _is_outer_slab(reading: Reading, thresholds: Mapping[str, float]) -> bool:
     """A likely lesion is itself a sign of the right slab; without one, the slab must be plain to recognise."""
     picture = reading.picture
-    if picture[Picture.OUTER] >= thresholds["outer" if reading.lesion_logit > 0 else "plainly_outer"]:
+    if picture[Picture.OUTER] >= thresholds["outer" if reading.lesion > 0.5 else "plainly_outer"]:
         return True
     # Heavy projection looks like the inner retina. Only something to outline earns it the benefit of the doubt.
     swamped = picture[Picture.CHORIOCAPILLARIS] + picture[Picture.OTHER] < picture[Picture.INNER] < thresholds["inner"]
     return swamped and bool(reading.pixels.max() > thresholds["pixel"])
 
 
+def _look_swapped(first: Reading, second: Reading, thresholds: Mapping[str, float]) -> bool:
+    """The second looks more like an outer slab, or looks like one and shows a lesion much better."""
+    clearer = (
+        second.lesion - first.lesion > SWAP_MARGIN and second.picture[Picture.OUTER] >= thresholds["plainly_outer"]
+    )
+    more_outer = second.outer_over_deep - first.outer_over_deep > SWAP_MARGIN
+    return (more_outer or (clearer and second.lesion > 0.5)) and first.picture[Picture.INNER] < 0.5
+
+
 def _check_pictures(first: Reading, second: Reading | None, thresholds: Mapping[str, float], *, supplied: bool) -> None:
-    if second and second.outer_over_deep - first.outer_over_deep > SWAP_MARGIN and first.picture[Picture.INNER] < 0.5:
+    if second and _look_swapped(first, second, thresholds):
         raise UngradableError(SWAPPED)
     wrong = max(WRONG_PICTURES, key=first.picture.__getitem__)
     # Somebody who has outlined a lesion knows better than the model which slab this is.
@@ -56,7 +65,7 @@ def _check_pictures(first: Reading, second: Reading | None, thresholds: Mapping[
 def _find_lesion(
     reading: Reading, shape: tuple[int, ...], thresholds: Mapping[str, float]
 ) -> tuple[ActivityFinding, Mask]:
-    probability, outer = round(float(sigmoid(reading.lesion_logit)), 4), reading.picture[Picture.OUTER]
+    probability, outer = round(reading.lesion, 4), reading.picture[Picture.OUTER]
     if probability < thresholds["no_cnv"] and outer >= thresholds["plainly_outer"]:
         return ActivityFinding(Status.NO_CNV, NO_CNV_REASON, probability), np.zeros(shape, bool)
     lesion = reading.outline(shape, thresholds["pixel"])

@@ -20,7 +20,7 @@ SURE_PIXEL = 0.85  # a second patch must be this sure of itself on average
 @dataclass(frozen=True)
 class Reading:
     pixels: Floats  # the probability of lesion, on the network's grid
-    lesion_logit: float
+    lesion: float  # the probability that there is one
     picture: dict[Picture, float]
 
     @property
@@ -49,4 +49,4 @@ def read_slab(slab: Grey, network: Network, settings: SlabSettings, views: Seque
     masks, verdicts = network(np.stack([turn(image, view) for view in views]))
     pixels = np.mean([turn_back(mask[0], view) for mask, view in zip(sigmoid(masks), views, strict=True)], axis=0)
     verdict = verdicts.mean(axis=0)
-    return Reading(pixels, float(verdict[0]), dict(zip(Picture, softmax(verdict[1:]).tolist(), strict=True)))
+    return Reading(pixels, float(sigmoid(verdict[0])), dict(zip(Picture, softmax(verdict[1:]).tolist(), strict=True)))

@@ -1,5 +1,6 @@
 """The command line. A command imports what it needs when it runs, so that each starts quickly."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -9,6 +10,7 @@ def main() -> None:
     # Scans run one to a core; a pool of threads inside a library would only compete with them.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
+    gc.set_threshold(20_000)  # importing makes many objects and no garbage
     from cnvtool.cli.app import run
 
     for stream in (sys.stdout, sys.stderr):

@@ -5,9 +5,9 @@ import typer
 
 from cnvtool.vocabulary import Sign, Task
 
-SEED = 3
+BSCAN_SEED, EYE_SEED = 3, 13
 BSCAN_KIND = "type1"
-DEGREES = dict.fromkeys(Sign, 0.9)
+DEGREES = dict.fromkeys(Sign, 0.9) | {Sign.BRANCHING: 0.7}
 
 
 def demo(
@@ -28,9 +28,9 @@ def demo(
     from cnvtool.simulation.bscan import simulate_bscan
     from cnvtool.simulation.octa import simulate_eye
 
-    eye = simulate_eye(np.random.default_rng(SEED), lesions=1, degrees=DEGREES)
+    eye = simulate_eye(np.random.default_rng(EYE_SEED), lesions=1, degrees=DEGREES, extent=0.2)
     scans = {
-        "simulated_bscan.png": simulate_bscan(np.random.default_rng(SEED), BSCAN_KIND).image,
+        "simulated_bscan.png": simulate_bscan(np.random.default_rng(BSCAN_SEED), BSCAN_KIND).image,
         "simulated_outer.png": eye.outer,
         "simulated_choriocapillaris.png": eye.choriocapillaris,
     }

@@ -83,7 +83,7 @@ def _findings(comparison: Record) -> list[str]:
         days = "" if change["days"] is None else f", after {change['days']} days"
         shift = change["activity_changed"]
         verdict = f" The verdict went from {shift['from'] or 'none'} to {shift['to'] or 'none'}." if shift else ""
-        sentences.append(f"{heading}{days}: {size}.{verdict} {wording.explanation(record)}")
+        sentences.append(f"{heading}{days}: {size}.{verdict} {wording.headline(record)}. {wording.explanation(record)}")
     return sentences
 
 

@@ -90,10 +90,14 @@ def simulate_eye(
     lesions: int | None = None,
     degrees: dict[Sign, float] | None = None,
     size: int | None = None,
+    extent: float | None = None,
     inner_slabs: Sequence[Grey] = (),
     odds: Odds = EVERYDAY,
 ) -> SimulatedEye:
-    """Whatever is not given is drawn at random. Real `inner_slabs` make the projected vessels true to life."""
+    """Whatever is not given is drawn at random.
+
+    `extent` is the lesion's radius as a share of the field. Real `inner_slabs` make projected vessels true to life.
+    """
     side, fov_mm = int(rng.choice(A_SCANS)), float(rng.choice([3, 6]))
     size = size or (side if chance(rng, 0.7) else round(log_uniform(rng, 128, 1024)))
     count = int(rng.choice(3, p=odds.lesions)) if lesions is None else lesions
@@ -112,8 +116,8 @@ def simulate_eye(
         sheet = deep * rng.uniform(0.4, 0.6) / deep.mean()
         outer = mix(sheet, rng.uniform(0.7, 0.95), backgrounds.large_vessels(inner) * rng.uniform(0.4, 1))
 
-    flow, extent = np.zeros((2, side, side), np.float32)
-    radius = side * _radius(rng, fov_mm) * (0.7 if heavy_projection and not orcc else 1)
+    flow, covered = np.zeros((2, side, side), np.float32)
+    radius = side * (extent or _radius(rng, fov_mm)) * (0.7 if heavy_projection and not orcc else 1)
     radius = max(radius, side * rng.uniform(0, 0.35) * orcc)
     if radius < side * odds.smallest_radius and chance(rng, 0.8):
         radius = side * log_uniform(rng, odds.smallest_radius, 0.3)
@@ -126,8 +130,8 @@ def simulate_eye(
         if odds.anywhere and chance(rng, odds.anywhere):
             centre = complex(*rng.uniform(0.07, 0.93, 2)) * side
         _paste(flow, np.maximum(network.inner, network.arcade), centre)
-        _paste(extent, network.region.astype(np.float32), centre)
-    region = extent > 0
+        _paste(covered, network.region.astype(np.float32), centre)
+    region = covered > 0
     signs: dict[Sign, bool] = {}
     vessels = np.zeros_like(region)
     if networks:
@@ -136,7 +140,7 @@ def simulate_eye(
         if chance(rng, 0.4):
             outer = outer * (1 - rng.uniform(0.15, 0.6) * _halo(rng, region, radius, log_uniform(rng, 0.1, 1.5)))
         if orcc or (chance(rng, 0.5) and not heavy_projection):
-            outer = outer * (1 - rng.uniform(0, 0.6) * blur(extent, 1.5))
+            outer = outer * (1 - rng.uniform(0, 0.6) * blur(covered, 1.5))
         peak = min(max(log_uniform(rng, 0.45, 1.25), noise * 1.5), 1.3)
         if chance(rng, 0.5 if heavy_projection or orcc else odds.faint):
             peak = max(noise * (rng.uniform(0.8, 1.4) if orcc else rng.uniform(1.05, 2)), 0.2)
@@ -158,7 +162,7 @@ def simulate_eye(
         darkness = 0.9 * float(ramp(degrees[Sign.HALO], 0.15, 1.1))
         deep = deep * (1 - darkness * _halo(rng, region, radius, log_uniform(rng, 0.2, 0.8)))
         under = deep * rng.uniform(0.3, 1) + signal * rng.choice([0, rng.uniform(0.2, 0.7)])
-        deep = mix(deep, under, blur(extent, 2) * rng.uniform(0.5, 1))
+        deep = mix(deep, under, blur(covered, 2) * rng.uniform(0.5, 1))
 
     lesion = resize_mask(region, (size, size))
     choriocapillaris = finish_slab(rng, deep, size)

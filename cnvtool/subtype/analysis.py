@@ -1,6 +1,6 @@
 """One B-scan through ERDF-Net, and the rule that turns its probabilities into a status."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,14 +16,20 @@ from cnvtool.subtype.outputs import CNV, TYPES, UNTYPABLE
 from cnvtool.vocabulary import NO_CNV_REASON, Status, Subtype
 
 FAINTEST_BAND = 0.18  # range of the rows' mean brightness; one real scan in a thousand falls below
+PLAIN_DOUBT = 0.05  # with less, an answer is so far from every threshold that a second look is not worth its time
 DOUBTFUL_LESION_REASON = "Cannot tell whether there is CNV: review this scan and its neighbours."
 UNCLEAR_TYPE_REASON = "CNV is likely, but its type is unclear: review the scan, or give the whole volume."
 
 
-def run_mirrored(network: Network, band: Floats) -> tuple[Floats, Floats]:
-    """Logits and activation maps, averaged over the band and its mirror image."""
-    logits, maps = network(np.stack([band, band[:, ::-1]])[:, None])
-    return logits.mean(axis=0), (maps[0] + maps[1, ..., ::-1]) / 2
+def run_mirrored(
+    network: Network, band: Floats, is_plain: Callable[[Floats], bool] = lambda _: False
+) -> tuple[Floats, Floats]:
+    """Logits and activation maps, averaged over the band and its mirror image unless the first `is_plain`."""
+    [logits], [maps] = network(band[None, None])
+    if is_plain(logits):
+        return logits, maps
+    [other_logits], [other_maps] = network(np.ascontiguousarray(band[None, None, :, ::-1]))
+    return (logits + other_logits) / 2, (maps + other_maps[..., ::-1]) / 2
 
 
 def calibrate(logits: Floats, calibration: Mapping[str, Any]) -> tuple[Floats, Floats, Floats]:
@@ -51,7 +57,12 @@ def analyse_bscan(image: Grey, model: Model) -> tuple[SubtypeFinding, Activation
     band = extract_band(image, settings)
     if settings.flatten and np.ptp(band.pixels.mean(axis=1)) < FAINTEST_BAND:
         raise UngradableError("No retina stands out from the noise: repeat the scan, or export it again.")
-    logits, maps = run_mirrored(model.networks["classifier"], band.pixels)
+
+    def is_plain(logits: Floats) -> bool:
+        types, cnv, untypable = calibrate(logits, model.card.calibration)
+        return bool(cnv < PLAIN_DOUBT or max(1 - cnv, 1 - types.max(), untypable / 5) < PLAIN_DOUBT)
+
+    logits, maps = run_mirrored(model.networks["classifier"], band.pixels, is_plain)
     types, cnv, untypable = calibrate(logits, model.card.calibration)
     finding = decide(types, float(cnv), float(untypable), model.card.thresholds)
     # What speaks for CNV and for this type over the others; faint where CNV is unlikely.

@@ -20,11 +20,14 @@ def _shares(frames: Sequence[SubtypeFinding]) -> Floats:
     return np.array([list((frame.probabilities or {}).values()) for frame in frames])
 
 
-def _pool_types(typed: Sequence[SubtypeFinding]) -> Floats:
+def _pool_types(frames: Sequence[SubtypeFinding], thresholds: Mapping[str, float]) -> Floats:
     """A part, under or above the RPE, is present if the frames that show it best show it."""
-    shares = _shares(typed)
-    witnesses = 1 + int(DISSENT_SHARE * len(typed))
-    under, above = (np.sort(1 - shares[:, other])[-witnesses:].mean() for other in (1, 0))
+    lesions = [frame for frame in frames if (frame.cnv_probability or 0) >= thresholds["cnv"] or frame.subtype]
+    typed = np.array([frame.status == Status.OK for frame in lesions])
+    witnesses = 1 + int(DISSENT_SHARE * typed.sum())
+    # A frame torn between Type 2 and mixed names no type, yet is sure of the part above the RPE.
+    parts = (1 - _shares(lesions)[:, other] for other in (1, 0))
+    under, above = (np.sort(part[typed | (part >= thresholds["type"])])[-witnesses:].mean() for part in parts)
     pooled = np.array([1 - above, 1 - under, max(under + above - 1, 0)])
     return pooled / pooled.sum()
 
@@ -50,7 +53,7 @@ def pool_frames(frames: Sequence[SubtypeFinding], thresholds: Mapping[str, float
     cnv = np.array([frames[index].cnv_probability for index in read], float)
     typed = [frame for frame in frames if frame.status == Status.OK]
     if typed:
-        answer = decide(_pool_types(typed), cnv.max(), 0, thresholds)
+        answer = decide(_pool_types(frames, thresholds), cnv.max(), 0, thresholds)
         named = {frame.subtype for frame in typed}
         if (answer.subtype != Subtype.MIXED and len(named) > 1) or answer.status != Status.OK:
             reason = "The frames disagree on the type, so the lesion may be mixed: review the deciding frames."

@@ -36,6 +36,11 @@ def test_both_parts_in_different_frames_make_a_mixed_lesion():
     assert {20, 26} <= set(answer.deciding_frames)
 
 
+def test_a_frame_of_unclear_type_can_still_prove_the_second_part():
+    assert pooled(*[TYPE1] * 5, frame(0.99, (0.02, 0.5, 0.48))) == "mixed"
+    assert pooled(*[TYPE1] * 5, frame(0.99, (0.6, 0.02, 0.38))) == "type1"
+
+
 def test_one_dissenting_frame_among_many_is_doubt_not_a_mixed_lesion():
     assert pooled(*[TYPE1] * 30) == "type1"
     assert pooled(*[TYPE1] * 30, TYPE2) == "uncertain"
