@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from cnvtool.networks.backbones import backbone_stages
 from cnvtool.networks.layers import conv_block, pool, resize_like
-from cnvtool.subtype.outputs import OUTPUTS, TISSUES
+from cnvtool.networks.outputs import OUTPUTS, TISSUES
 
 INPUT_MEAN, INPUT_SPREAD = 0.3, 0.25  # of a normalised retinal band
 

@@ -9,6 +9,7 @@ from cnvtool.arrays import Floats, Grey, Mask
 
 SMALLEST_PANEL = 48  # pixels a side; captions and toolbars are thinner
 BLANK_SPREAD = 6  # grey levels along a line of padding, allowing for JPEG
+JPEG_BLOCK, DARK_PADDING = 16, 32
 SEAM_STEP = 10  # the least step in grey level across a seam
 SEAM_SHARPNESS = 5  # times the step between lines a little further off
 
@@ -49,8 +50,22 @@ def _runs(filled: Mask) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
+def _ringing(lines: Grey, blank: int, step: int) -> int:
+    """How many lines next to the line `blank` are still padding, rippled by JPEG. Black ones do no harm."""
+    if not 0 <= blank < len(lines) or (level := float(lines[blank].mean())) < DARK_PADDING:
+        return 0
+    beside = lines[blank + step * np.arange(1, JPEG_BLOCK + 1)]
+    return int(np.cumprod(np.abs(beside - level).mean(axis=1) <= BLANK_SPREAD).sum())
+
+
 def _between_gutters(image: Grey, axis: int) -> list[tuple[int, int]]:
-    return _runs(image.max(axis=1 - axis) - image.min(axis=1 - axis) > BLANK_SPREAD)
+    lines = image if axis == 0 else image.T
+    runs = _runs(image.max(axis=1 - axis) - image.min(axis=1 - axis) > BLANK_SPREAD)
+    return [
+        (start + _ringing(lines, start - 1, 1), end - _ringing(lines, end, -1))
+        for start, end in runs
+        if end - start > 2 * JPEG_BLOCK
+    ]
 
 
 def _steps(lines: Floats, reach: int) -> Floats:
@@ -60,18 +75,32 @@ def _steps(lines: Floats, reach: int) -> Floats:
     return steps[:, steps.shape[1] // 2]  # the median, since a button or a shadow spans only part of a line
 
 
-def _between_seams(image: Grey, axis: int) -> list[tuple[int, int]]:
+def _seam_strength(image: Grey, axis: int) -> Floats:
+    """For each boundary between lines, the step across it as a multiple of the steps nearby; 0 if too small."""
     length = image.shape[axis]
     strips = cv2.resize(image, (24, length) if axis == 0 else (length, 24), interpolation=cv2.INTER_AREA)
     lines = (strips if axis == 0 else strips.T).astype(np.float32)
     near, across = _steps(lines, 1), _steps(lines, 4)
     # A marker line has a sharp edge too, but the same picture on both sides.
     sides = [np.min([np.roll(across, way * shift) for shift in (8, 12, 16)], axis=0) for way in (1, -1)]
-    beside = np.maximum(*sides)
-    seams = (across > SEAM_STEP) & (across > SEAM_SHARPNESS * beside) & (near > 0.4 * across)
-    seams[: SMALLEST_PANEL // 4] = seams[-SMALLEST_PANEL // 4 :] = False
-    cuts = [start + int(near[start:end].argmax()) for start, end in _runs(seams)]
-    return list(zip([0, *cuts], [*cuts, length], strict=True))
+    strength = across / np.maximum(np.maximum(*sides), 0.1) * ((across > SEAM_STEP) & (near > 0.4 * across))
+    strength[: SMALLEST_PANEL // 4] = strength[-SMALLEST_PANEL // 4 :] = 0
+    return strength
+
+
+def _between_seams(image: Grey, axis: int) -> list[tuple[int, int]]:
+    strength = _seam_strength(image, axis)
+    cuts = [start + int(strength[start:end].argmax()) for start, end in _runs(strength > SEAM_SHARPNESS)]
+    return list(zip([0, *cuts], [*cuts, len(strength)], strict=True))
+
+
+def halve(image: Grey, box: Box) -> list[Box]:
+    """The panels left and right of the strongest vertical seam, however weak that is."""
+    strength = _seam_strength(box.cut(image), 1)[SMALLEST_PANEL:-SMALLEST_PANEL]
+    if not strength.any():
+        return []
+    cut = SMALLEST_PANEL + int(strength.argmax())
+    return [panel for part in ((0, cut), (cut, box.shape[1])) for panel in find_panels(image, box=box.part(1, *part))]
 
 
 def find_panels(image: Grey, *, seam_axes: tuple[int, ...] = (), box: Box | None = None) -> list[Box]:
@@ -87,3 +116,16 @@ def find_panels(image: Grey, *, seam_axes: tuple[int, ...] = (), box: Box | None
                 panel for part in parts for panel in find_panels(image, seam_axes=seam_axes, box=box.part(axis, *part))
             ]
     return [box]
+
+
+def quartering(image: Grey) -> float:
+    """How much both midlines stand out as seams: the weaker one's step, in multiples of the usual step."""
+    small = cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA)
+    ratios = []
+    for turned in (small, small.T):
+        lines = np.log(cv2.resize(turned.astype(np.float32), (8, 64), interpolation=cv2.INTER_AREA) + 8)
+        # The lines that touch the boundary are passed over, since a crosshair may lie there.
+        steps = np.abs(lines[3:] - lines[:-3]).mean(axis=1)
+        edge = np.abs(np.diff(lines, axis=0)).mean(axis=1)
+        ratios.append(min(edge[31] / (np.sort(edge)[47] + 1e-3), 2 * steps[30] / (np.sort(steps)[45] + 1e-3)))
+    return float(min(ratios))

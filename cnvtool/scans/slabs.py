@@ -11,7 +11,7 @@ from cnvtool.imaging import resize, resize_mask
 from cnvtool.scans.formats import open_scans, read_pixels
 from cnvtool.scans.overlays import is_multicoloured, to_plain_grey
 from cnvtool.scans.pairing import with_name
-from cnvtool.scans.panels import Box, find_panels
+from cnvtool.scans.panels import Box, find_panels, quartering
 from cnvtool.scans.pixels import to_8_bits
 from cnvtool.scans.scan import Header, Layer, ScanError, UngradableError, WrongScanError
 
@@ -21,6 +21,8 @@ SMALLEST_SLAB = 96  # pixels a side
 LONGEST_SLAB = 1.9  # times its width; wide-field scans reach 15 × 9 mm, and two slabs side by side are 2
 SQUARISH = 1.35
 BLACK = 8
+QUARTERED = 1.75  # real single slabs stay below 1.2
+SEVERAL_PANELS = "The picture shows several panels: export or crop each slab on its own."
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def _find_slab(grey: Grey) -> Box:
         raise UngradableError("The image is blank, or nearly so.")
     panels = [box for box in find_panels(grey) if min(box.shape) >= SMALLEST_SLAB]
     if sum(_is_squarish(box) and _has_hard_edges(box.cut(grey)) for box in panels) > 1:
-        raise UngradableError("The picture shows several panels: export or crop each slab on its own.")
+        raise UngradableError(SEVERAL_PANELS)
     if not panels:
         return Box.whole(grey)
     # Blink lines are blank too, so pieces that are not pictures of their own are joined again.
@@ -116,4 +118,6 @@ def load_slab(source: Source) -> Slab:
     if max(shape) > LONGEST_SLAB * min(shape):
         raise UngradableError("The picture is too long for one en-face slab: it may be a B-scan or a montage.")
     image = resize(np.ascontiguousarray(box.cut(grey)), shape)
+    if quartering(image) > QUARTERED:
+        raise UngradableError(SEVERAL_PANELS)
     return Slab(image, header, box, grey.shape, source if isinstance(source, Path) else None)

@@ -9,10 +9,10 @@ import numpy as np
 from cnvtool.arrays import Floats, Grey
 from cnvtool.imaging import sigmoid, softmax
 from cnvtool.models.loading import Model, Network
+from cnvtool.networks.outputs import CNV, TYPES, UNTYPABLE
 from cnvtool.scans.scan import UngradableError
 from cnvtool.subtype.band import BandSettings, extract_band
 from cnvtool.subtype.finding import ActivationMap, SubtypeFinding
-from cnvtool.subtype.outputs import CNV, TYPES, UNTYPABLE
 from cnvtool.vocabulary import NO_CNV_REASON, Status, Subtype
 
 FAINTEST_BAND = 0.18  # range of the rows' mean brightness; one real scan in a thousand falls below

@@ -10,12 +10,12 @@ import numpy as np
 from cnvtool.arrays import Floats, Grey
 from cnvtool.imaging import resize
 from cnvtool.manifests.rows import BScanRow, Reading
+from cnvtool.networks.outputs import ABOVE_RPE, CNV, OUTPUTS, TISSUES, TYPES, UNDER_RPE, UNTYPABLE
 from cnvtool.simulation.bscan import KINDS, insert_lesion
 from cnvtool.simulation.bscan_device import reframe, restyle
 from cnvtool.simulation.fields import Rng, chance, pick
 from cnvtool.simulation.retina import draw_retina, trace_retina
 from cnvtool.subtype.band import BandSettings, clear_wedges, extract_band
-from cnvtool.subtype.outputs import ABOVE_RPE, CNV, OUTPUTS, TISSUES, TYPES, UNDER_RPE, UNTYPABLE
 from cnvtool.training.loop import Sample
 from cnvtool.vocabulary import Subtype
 

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from cnvtool.networks.erasing import erase_random, erase_salient, salient_area
 from cnvtool.networks.erdf import ErdfNet
-from cnvtool.subtype.outputs import CNV, TYPES
+from cnvtool.networks.outputs import CNV, TYPES
 from cnvtool.training.loop import Batch
 from cnvtool.training.options import Erasing, TrainOptions
 

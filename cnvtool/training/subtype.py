@@ -18,13 +18,13 @@ from cnvtool.models.loading import Model, load_model
 from cnvtool.models.onnx_backend import open_graph
 from cnvtool.networks.building import build_network
 from cnvtool.networks.erdf import ErdfNet
+from cnvtool.networks.outputs import CNV, TYPES
 from cnvtool.scans.formats import read_pixels
 from cnvtool.scans.overlays import to_plain_grey
 from cnvtool.scans.scan import UngradableError
 from cnvtool.subtype.analysis import calibrate, run_mirrored
 from cnvtool.subtype.band import BandSettings
 from cnvtool.subtype.locate import locate_bscan
-from cnvtool.subtype.outputs import CNV, TYPES
 from cnvtool.training.bscan_samples import BScanSampler, label_row, make_sample
 from cnvtool.training.calibration import choose_type_threshold, fit_binary, fit_scaling
 from cnvtool.training.data import describe_rows, divide, for_each_row

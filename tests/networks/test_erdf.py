@@ -4,7 +4,7 @@ import torch
 from cnvtool.networks.backbones import BACKBONES
 from cnvtool.networks.erasing import erase_random, erase_salient, salient_area
 from cnvtool.networks.erdf import Attention, ErdfNet, Reconstruction
-from cnvtool.subtype.outputs import OUTPUTS
+from cnvtool.networks.outputs import OUTPUTS
 from cnvtool.training.erdf_loss import ErdfLoss
 from cnvtool.training.options import TrainOptions
 

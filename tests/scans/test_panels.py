@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cnvtool.scans.panels import Box, find_panels
+from cnvtool.scans.scan import UngradableError
 from cnvtool.scans.slabs import load_slab
 
 MARGINS = st.tuples(*[st.integers(0, 90)] * 4)
@@ -35,6 +37,11 @@ def test_a_seam_splits_but_a_marker_line_does_not():
     marked = NOISE.copy()
     marked[2:, 60] = 255
     assert find_panels(marked, seam_axes=(1,)) == [Box.whole(marked)]
+
+
+def test_four_slabs_without_gutters_are_refused():
+    with pytest.raises(UngradableError, match="several panels"):
+        load_slab(np.block([[NOISE, NOISE // 2], [NOISE // 3, NOISE]]))
 
 
 def test_blink_lines_and_black_backgrounds_are_not_cropped(eye):

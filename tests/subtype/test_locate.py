@@ -95,3 +95,15 @@ def test_real_screenshots(real_data):
         == "ungradable"
     )
     assert "ok" not in [each.status for each in results.values()]
+
+
+def test_real_scans_beside_a_real_fundus_and_in_jpeg_padding(real_data):
+    def jpeg(picture):
+        return cv2.imdecode(cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, 85))[1], cv2.IMREAD_UNCHANGED)
+
+    infrared = cv2.imread(str(real_data / "exports" / "spectralis_ir_plus_bscan_onh.jpg"))[:, :496]
+    for path in sorted(real_data.glob("bscans/validation/cnv*"))[::20]:
+        scan = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+        for picture, left in ((np.hstack([infrared, colour(scan)]), 496), (np.pad(scan, 53, constant_values=128), 53)):
+            region = cnvtool.classify_subtype(jpeg(picture)).region
+            assert region.left >= left - 2 and 0.85 * 384 <= region.width <= 386
