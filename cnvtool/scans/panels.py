@@ -94,13 +94,17 @@ def _between_seams(image: Grey, axis: int) -> list[tuple[int, int]]:
     return list(zip([0, *cuts], [*cuts, len(strength)], strict=True))
 
 
+def split_at(image: Grey, box: Box, column: int) -> list[Box]:
+    halves = (box.part(1, 0, column), box.part(1, column, box.shape[1]))
+    return [panel for half in halves for panel in find_panels(image, box=half)]
+
+
 def halve(image: Grey, box: Box) -> list[Box]:
     """The panels left and right of the strongest vertical seam, however weak that is."""
     strength = _seam_strength(box.cut(image), 1)[SMALLEST_PANEL:-SMALLEST_PANEL]
     if not strength.any():
         return []
-    cut = SMALLEST_PANEL + int(strength.argmax())
-    return [panel for part in ((0, cut), (cut, box.shape[1])) for panel in find_panels(image, box=box.part(1, *part))]
+    return split_at(image, box, SMALLEST_PANEL + int(strength.argmax()))
 
 
 def find_panels(image: Grey, *, seam_axes: tuple[int, ...] = (), box: Box | None = None) -> list[Box]:

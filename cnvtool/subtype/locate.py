@@ -10,7 +10,7 @@ from cnvtool.arrays import Colour, Floats, Grey
 from cnvtool.imaging import resize, sigmoid
 from cnvtool.models.loading import Model
 from cnvtool.scans.overlays import is_multicoloured, to_plain_grey
-from cnvtool.scans.panels import SMALLEST_PANEL, Box, find_panels, halve
+from cnvtool.scans.panels import SMALLEST_PANEL, Box, find_panels, halve, split_at
 from cnvtool.scans.scan import UngradableError
 from cnvtool.subtype.band import clear_wedges
 
@@ -65,6 +65,9 @@ def locate_bscan(pixels: Grey | Colour, model: Model) -> LocatedBScan:
         found = _candidates(pixels, grey, [box for box in finer if min(box.shape) >= 2 * SMALLEST_PANEL], is_bscan)
     if not found:  # a dim fundus beside a noisy scan makes a weak seam
         found = _candidates(pixels, grey, halve(grey, max(boxes, key=lambda box: box.area)), is_bscan)
+    if not found and (wide := max(boxes, key=lambda box: box.area)).shape[1] > 1.5 * wide.shape[0]:
+        # Spectralis puts a square fundus on the left, which may leave no seam at all.
+        found = _candidates(pixels, grey, split_at(grey, wide, wide.shape[0]), is_bscan)
     if len({round(each.box.shape[1], -1) for each in found}) == len(found) > 1:
         # Scans side by side are equally wide, so this seam may be the edge of a shadow in a single one.
         joined = _candidates(pixels, grey, find_panels(grey), is_bscan)
