@@ -1,6 +1,6 @@
 """Finding the one B-scan in a picture: past padding, overlays, a fundus panel and an inverted display."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -48,6 +48,19 @@ def _candidates(
     return [each for each in found if each.box.area >= FRAGMENT_SHARE * found[0].box.area]
 
 
+def _layouts(grey: Grey, boxes: list[Box]) -> Iterator[list[Box]]:
+    """Ways to cut the picture into panels, the safest first."""
+    yield boxes
+    # A flat retina has long horizontal edges of its own, so those do not count as seams at first.
+    if (finer := find_panels(grey, seam_axes=(1, 0))) != boxes:
+        yield [box for box in finer if min(box.shape) >= 2 * SMALLEST_PANEL]
+    largest = max(boxes, key=lambda box: box.area)
+    yield halve(grey, largest)  # a dim fundus beside a noisy scan makes a weak seam
+    if largest.shape[1] > 1.5 * largest.shape[0]:
+        # Spectralis puts a square fundus on the left, which may leave no seam at all.
+        yield split_at(grey, largest, largest.shape[0])
+
+
 def locate_bscan(pixels: Grey | Colour, model: Model) -> LocatedBScan:
     def is_bscan(image: Grey) -> bool:
         [logit] = model.networks["gate"](gate_input(image)[None])
@@ -59,15 +72,8 @@ def locate_bscan(pixels: Grey | Colour, model: Model) -> LocatedBScan:
     boxes = find_panels(grey, seam_axes=(1,))
     if not boxes:
         raise UngradableError("The image is blank, or nearly so.")
-    # A flat retina has long horizontal edges of its own, so those count as seams only as a last resort.
-    found = _candidates(pixels, grey, boxes, is_bscan)
-    if not found and (finer := find_panels(grey, seam_axes=(1, 0))) != boxes:
-        found = _candidates(pixels, grey, [box for box in finer if min(box.shape) >= 2 * SMALLEST_PANEL], is_bscan)
-    if not found:  # a dim fundus beside a noisy scan makes a weak seam
-        found = _candidates(pixels, grey, halve(grey, max(boxes, key=lambda box: box.area)), is_bscan)
-    if not found and (wide := max(boxes, key=lambda box: box.area)).shape[1] > 1.5 * wide.shape[0]:
-        # Spectralis puts a square fundus on the left, which may leave no seam at all.
-        found = _candidates(pixels, grey, split_at(grey, wide, wide.shape[0]), is_bscan)
+    attempts = (_candidates(pixels, grey, layout, is_bscan) for layout in _layouts(grey, boxes))
+    found = next(filter(None, attempts), list[LocatedBScan]())
     if len({round(each.box.shape[1], -1) for each in found}) == len(found) > 1:
         # Scans side by side are equally wide, so this seam may be the edge of a shadow in a single one.
         joined = _candidates(pixels, grey, find_panels(grey), is_bscan)
