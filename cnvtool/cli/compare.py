@@ -1,11 +1,10 @@
-import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from cnvtool.cli import options
+from cnvtool.cli.documents import print_document
 from cnvtool.cli.messages import say
 from cnvtool.vocabulary import Laterality
 
@@ -36,9 +35,4 @@ def compare(
         with new_folder(out):
             presenting.write_comparison(out, visits, comparison)
         say(f"Report: {out / 'report.html'}")
-    if format == options.Format.TABLE:
-        presenting.print_table(comparison, sys.stdout)
-    elif format == options.Format.CSV:
-        presenting.print_csv(comparison, sys.stdout)
-    else:
-        print(json.dumps(comparison, indent=2 if format == options.Format.JSON else None))
+    print_document(comparison, format, table=presenting.print_table, csv=presenting.print_csv)

@@ -1,5 +1,3 @@
-import json
-import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from cnvtool.cli import options
+from cnvtool.cli.documents import print_document
 from cnvtool.cli.messages import progress_bar, say
 from cnvtool.errors import UsageError, require_torch_extra
 from cnvtool.training.options import Erasing, TrainOptions
@@ -94,9 +93,4 @@ def evaluate(
             folders = [folder for rows, folder in parts for _ in rows]
             presenting.write_evaluation(out, summary, outcomes, scores, lambda index: load(folders[index]))
             say(f"Report: {out / 'report.html'}")
-    if format == options.Format.TABLE:
-        presenting.print_table(summary, sys.stdout)
-    elif format == options.Format.CSV:
-        presenting.print_csv(summary, sys.stdout)
-    else:
-        print(json.dumps(summary, indent=2 if format == options.Format.JSON else None))
+    print_document(summary, format, table=presenting.print_table, csv=presenting.print_csv)
