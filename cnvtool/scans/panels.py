@@ -10,6 +10,7 @@ from cnvtool.arrays import Floats, Grey, Mask
 SMALLEST_PANEL = 48  # pixels a side; captions and toolbars are thinner
 BLANK_SPREAD = 6  # grey levels along a line of padding, allowing for JPEG
 JPEG_BLOCK, DARK_PADDING = 16, 32
+DEEPEST_RIPPLE = 96  # grey levels; a line that strays further holds the corner of a tilted scan
 SEAM_STEP = 10  # the least step in grey level across a seam
 SEAM_SHARPNESS = 5  # times the step between lines a little further off
 
@@ -54,8 +55,8 @@ def _ringing(lines: Grey, blank: int, step: int) -> int:
     """How many lines next to the line `blank` are still padding, rippled by JPEG. Black ones do no harm."""
     if not 0 <= blank < len(lines) or (level := float(lines[blank].mean())) < DARK_PADDING:
         return 0
-    beside = lines[blank + step * np.arange(1, JPEG_BLOCK + 1)]
-    return int(np.cumprod(np.abs(beside - level).mean(axis=1) <= BLANK_SPREAD).sum())
+    ripple = np.abs(lines[blank + step * np.arange(1, JPEG_BLOCK + 1)] - level)
+    return int(np.cumprod((ripple.mean(axis=1) <= BLANK_SPREAD) & (ripple.max(axis=1) <= DEEPEST_RIPPLE)).sum())
 
 
 def _between_gutters(image: Grey, axis: int) -> list[tuple[int, int]]:

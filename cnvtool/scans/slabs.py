@@ -105,8 +105,12 @@ def _read(source: Source) -> tuple[Grey | Colour, Header]:
     return scan.frame(0), with_name(scan.header, source)
 
 
-def load_slab(source: Source) -> Slab:
+def load_slab(source: Source, *, simulated: bool = False) -> Slab:
+    """A `simulated` slab is known to fill its picture, however much its artefacts resemble gutters and seams."""
     pixels, header = _read(source)
+    path = source if isinstance(source, Path) else None
+    if simulated:
+        return Slab(to_plain_grey(pixels), header, Box.whole(pixels), pixels.shape[:2], path)
     if is_multicoloured(pixels):
         raise UngradableError("This is a colour picture. If it is a colour-coded slab, export it in grey.")
     grey = to_plain_grey(pixels)
@@ -120,4 +124,4 @@ def load_slab(source: Source) -> Slab:
     image = resize(np.ascontiguousarray(box.cut(grey)), shape)
     if quartering(image) > QUARTERED:
         raise UngradableError(SEVERAL_PANELS)
-    return Slab(image, header, box, grey.shape, source if isinstance(source, Path) else None)
+    return Slab(image, header, box, grey.shape, path)

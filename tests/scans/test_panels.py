@@ -39,9 +39,17 @@ def test_a_seam_splits_but_a_marker_line_does_not():
     assert find_panels(marked, seam_axes=(1,)) == [Box.whole(marked)]
 
 
-def test_four_slabs_without_gutters_are_refused():
+def test_the_corner_of_a_tilted_scan_is_not_taken_for_padding():
+    picture = np.tile(NOISE, (2, 4))
+    picture[np.add.outer(np.arange(240), np.arange(480) / 2) < 250] = 255
+    assert find_panels(np.pad(picture, ((20, 0), (0, 0)), constant_values=255))[0].top == 20 + 11
+
+
+def test_four_slabs_without_gutters_are_refused_unless_known_to_be_one():
+    quartered = np.block([[NOISE, NOISE // 2], [NOISE // 3, NOISE]])
     with pytest.raises(UngradableError, match="several panels"):
-        load_slab(np.block([[NOISE, NOISE // 2], [NOISE // 3, NOISE]]))
+        load_slab(quartered)
+    assert np.array_equal(load_slab(quartered, simulated=True).image, quartered)
 
 
 def test_blink_lines_and_black_backgrounds_are_not_cropped(eye):
