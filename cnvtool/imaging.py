@@ -1,9 +1,13 @@
 """Small image operations that several packages need."""
 
+import math
+
 import cv2
 import numpy as np
 
 from cnvtool.arrays import Floats, Grey, Mask
+
+STRONGEST_GAMMA = 2.5
 
 
 def resize(image: Grey, shape: tuple[int, ...]) -> Grey:
@@ -40,6 +44,16 @@ def fill_holes(mask: Mask) -> Mask:
 def to_grey(values: Floats) -> Grey:
     """From 0 to 1, clipped, to bytes."""
     return (np.clip(values, 0, 1) * 255 + 0.5).astype(np.uint8, order="C")
+
+
+def matching_gamma(pixels: Grey, white: float, mean: float) -> float:
+    """The power that gives `pixels`, as shares of `white`, this `mean`. A gamma applied before cancels out."""
+    shares, values = np.bincount(pixels.ravel(), minlength=256) / pixels.size, np.minimum(np.arange(256) / white, 1)
+    gamma = 1.0
+    for _ in range(12):
+        now = min(max(float(values**gamma @ shares), 1e-3), 0.999)
+        gamma = min(max(gamma * math.log(mean) / math.log(now), 1 / STRONGEST_GAMMA), STRONGEST_GAMMA)
+    return gamma
 
 
 def sigmoid(logits: Floats | float) -> Floats:

@@ -35,11 +35,12 @@ LEAST_HALO_VIEW = 0.5  # of the lesion's surroundings must lie inside the image
 def _is_outer_slab(reading: Reading, thresholds: Mapping[str, float]) -> bool:
     """A likely lesion is itself a sign of the right slab; without one, the slab must be plain to recognise."""
     picture = reading.picture
-    if picture[Picture.OUTER] >= thresholds["outer" if reading.lesion > 0.5 else "plainly_outer"]:
+    needed = np.interp(reading.lesion, (thresholds["no_cnv"], 0.5), (thresholds["plainly_outer"], thresholds["outer"]))
+    if picture[Picture.OUTER] >= needed:
         return True
     # Heavy projection looks like the inner retina. Only something to outline earns it the benefit of the doubt.
     swamped = picture[Picture.CHORIOCAPILLARIS] + picture[Picture.OTHER] < picture[Picture.INNER] < thresholds["inner"]
-    return swamped and bool(reading.pixels.max() > thresholds["pixel"])
+    return swamped and bool(reading.pixels.max() > thresholds["faint_pixel"])
 
 
 def _look_swapped(first: Reading, second: Reading, thresholds: Mapping[str, float]) -> bool:
@@ -68,21 +69,22 @@ def _find_lesion(
     probability, outer = round(reading.lesion, 4), reading.picture[Picture.OUTER]
     if probability < thresholds["no_cnv"] and outer >= thresholds["plainly_outer"]:
         return ActivityFinding(Status.NO_CNV, NO_CNV_REASON, probability), np.zeros(shape, bool)
+    if reading.pixels.max() <= thresholds["faint_pixel"]:
+        return ActivityFinding(Status.UNCERTAIN, UNPLACED, probability), np.zeros(shape, bool)
     lesion = reading.outline(shape, thresholds["pixel"])
-    if probability >= thresholds["cnv"] and outer >= thresholds["outer"] and lesion.any():
+    if probability >= thresholds["cnv"] and outer >= thresholds["outer"]:
         return ActivityFinding(Status.OK, None, probability), lesion
-    lesion = lesion if lesion.any() else reading.outline(shape, thresholds["faint_pixel"])
-    return ActivityFinding(Status.UNCERTAIN, DOUBTFUL if lesion.any() else UNPLACED, probability), lesion
+    return ActivityFinding(Status.UNCERTAIN, DOUBTFUL, probability), lesion
 
 
-def _judge_signs(regions: Regions, halo: Halo | None, lesion: Mask, model: Model) -> dict[Sign, Criterion]:
+def _judge_signs(outer: Grey, halo: Halo | None, lesion: Mask, model: Model) -> dict[Sign, Criterion]:
     card = model.card
     diameter = 2 * equivalent_radius(lesion)
     if diameter < max(
         card.thresholds["smallest_diameter_px"], card.thresholds["smallest_diameter_share"] * len(lesion)
     ):
         return dict.fromkeys(Sign, Criterion())
-    inputs = sign_inputs(regions, halo, SignSettings(**card.preprocessing["signs"]))
+    inputs = sign_inputs(outer, lesion, halo, SignSettings(**card.preprocessing["signs"]))
     [logits] = model.networks["signs"](*(np.stack([turn(part, view) for view in ALL_VIEWS]) for part in inputs))
     criteria = {}
     for sign, logit in zip(Sign, logits.mean(axis=0), strict=True):
@@ -100,7 +102,7 @@ def _grade(
 ) -> ActivityFinding:
     regions = Regions.find(outer, lesion)
     halo = None if deep is None else Halo.find(deep, lesion)
-    criteria = _judge_signs(regions, halo, lesion, model)
+    criteria = _judge_signs(outer, halo, lesion, model)
     score, activity = three_of_five(criterion.present for criterion in criteria.values())
     skeleton = thin(regions.vessels)
     masks = LesionMasks(

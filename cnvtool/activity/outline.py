@@ -29,9 +29,12 @@ class Reading:
         return self.picture[Picture.OUTER] - self.picture[Picture.CHORIOCAPILLARIS]
 
     def outline(self, shape: tuple[int, ...], level: float) -> Mask:
-        """The most convincing patch above `level`, and any other that is beyond doubt."""
+        """The most convincing patch, and any other that is beyond doubt.
+
+        `level` is a share of the highest probability, so that doubt about a lesion does not shrink its outline.
+        """
         probability = resize(self.pixels, shape)
-        count, labels = cv2.connectedComponents((probability > level).view(np.uint8))
+        count, labels = cv2.connectedComponents((probability > level * probability.max()).view(np.uint8))
         if count == 1:
             return labels > 0
         inside = labels > 0

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cnvtool.arrays import Floats, Grey, Mask
-from cnvtool.imaging import resize
+from cnvtool.imaging import matching_gamma, resize, to_grey
 
 DIMMEST_PEAK = 50  # grey level; a darker slab is not brightened further, since it holds only noise
 WINDOW_MARGIN = 1.2  # the classifiers' window, in lesion diameters
@@ -16,6 +16,7 @@ HALO_WINDOW_MARGIN = 2.4
 @dataclass(frozen=True, kw_only=True)
 class SlabSettings:
     side: int = 256  # of the segmenter's input
+    tone: float | None = None  # the slab's mean after a power law, which undoes the export's gamma
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,17 +24,21 @@ class SignSettings:
     side: int = 128  # of the classifiers' inputs
     halo_side: int = 64
     region_masks: bool = True  # SEG-PA and SEG-DH feed their classifiers
+    tone: float | None = None  # as for the segmenter, but of the lesion's window
 
 
-def brighten(image: Grey) -> Floats:
-    """Scale only: how dark the gaps are next to the flow is what tells one slab from another."""
+def brighten(image: Grey, tone: float | None = None) -> Floats:
+    """Scaled so that the brightest flow is 1, and with a `tone` raised to the power that gives it this mean."""
     counts = np.cumsum(np.bincount(image.ravel(), minlength=256))
     peak = max(int(np.searchsorted(counts, 0.998 * counts[-1])), DIMMEST_PEAK)
-    return np.minimum(image.astype(np.float32) / peak, 1)
+    table = np.minimum(np.arange(256, dtype=np.float32) / peak, 1)
+    return cv2.LUT(image, table ** matching_gamma(image, peak, tone) if tone else table)
 
 
 def segmenter_input(slab: Grey, settings: SlabSettings) -> Floats:
-    return brighten(resize(slab, (settings.side, settings.side)))[None]
+    """The slab at one tone, then at its own: how dark the gaps are is what tells one kind of slab from another."""
+    small = resize(slab, (settings.side, settings.side))
+    return np.stack([brighten(small, settings.tone), brighten(small)]) if settings.tone else brighten(small)[None]
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,12 @@ class Window:
         square = np.zeros((self.size, self.size), np.uint8)
         square[within] = image[inside] * np.uint8(255) if image.dtype == bool else image[inside]
         return resize(square, (side, side))
+
+    def retone(self, image: Grey, tone: float) -> Grey:
+        """A copy of `image` in which the window is brightened to `tone`."""
+        inside, copy = self._overlap(image.shape)[0], image.copy()
+        copy[inside] = to_grey(brighten(image[inside], tone))
+        return copy
 
     def place(self, mask: Mask, shape: tuple[int, ...], *, share: float = 0.5) -> Mask:
         """The inverse of `cut`, for a mask: the pixels that it covers by more than `share`."""

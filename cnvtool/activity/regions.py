@@ -101,11 +101,13 @@ class Halo:
         return cls(window, enhanced, outline, seg_dh(enhanced, outline, inside), float(inside[near].mean()))
 
 
-def sign_inputs(regions: Regions, halo: Halo | None, settings: SignSettings) -> list[Floats]:
+def sign_inputs(outer: Grey, lesion: Mask, halo: Halo | None, settings: SignSettings) -> list[Floats]:
     """The inputs of the lesion, arcade and halo classifiers. Each starts with the paper's own, then adds context."""
-    shape = (settings.side,) * 2
+    if settings.tone:
+        outer = Window.around(lesion, WINDOW_MARGIN).retone(outer, settings.tone)
+    regions, shape = Regions.find(outer, lesion), (settings.side,) * 2
     image = brighten(resize(regions.image, shape))
-    lesion = resize(regions.lesion.astype(np.float32), shape)
+    inside = resize(regions.lesion.astype(np.float32), shape)
     rim = image * resize_mask(rim_of(regions.lesion), shape)
     gaps = resize(regions.arcade.astype(np.float32), shape)
     deep = np.zeros((3, *(settings.halo_side,) * 2), np.float32)
@@ -113,4 +115,4 @@ def sign_inputs(regions: Regions, halo: Halo | None, settings: SignSettings) -> 
         flow = np.minimum(halo.enhanced / 2, 1)
         parts = (halo.mask if settings.region_masks else flow, flow, halo.lesion)
         deep = np.stack([resize(part.astype(np.float32), deep.shape[1:]) for part in parts])
-    return [np.stack([image * lesion, image]), np.stack([gaps, rim] if settings.region_masks else [image] * 2), deep]
+    return [np.stack([image * inside, image]), np.stack([gaps, rim] if settings.region_masks else [image] * 2), deep]

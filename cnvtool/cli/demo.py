@@ -5,7 +5,7 @@ import typer
 
 from cnvtool.vocabulary import Sign, Task
 
-BSCAN_SEED, EYE_SEED = 3, 13
+BSCAN_SEED, EYE_SEED = 3, 9
 BSCAN_KIND = "type1"
 DEGREES = dict.fromkeys(Sign, 0.9) | {Sign.BRANCHING: 0.7}
 

@@ -198,11 +198,13 @@ def read_bscan_manifest(path: Path, *, labels: bool = True) -> Manifest[BScanRow
 
 def _slab_labels(line: _Line) -> dict[str, Any]:
     signs = {sign: value for sign in Sign if (value := line.get(sign, values.parse_flag)) is not None}
+    shown = {sign: share for sign in Sign if (share := line.get(f"{sign}_shown", values.parse_share)) is not None}
     mask, lesion = line.file("mask"), line.get("lesion", values.parse_flag)
     if lesion is False and any(signs.values()):
         line.complain("it has a sign but no lesion")
     return {
         "signs": {} if lesion is False else signs,
+        "shown": {} if lesion is False else shown,
         "mask": mask,
         "vessel_mask": line.file("vessel_mask"),
         "has_cnv": True if "lesion" not in line.cells and any(signs.values()) else lesion,

@@ -48,4 +48,5 @@ class SlabRow(Row):
     corrected_mask: Path | None = None
     fov_mm: float | None = None
     signs: dict[Sign, bool] = field(default_factory=dict)  # the labelled ones only
+    shown: dict[Sign, float] = field(default_factory=dict)  # from 0 to 1; training uses it where a sign has no label
     picture: Picture = Picture.OUTER  # another kind marks an image that must be refused

@@ -65,6 +65,13 @@ def parse_fov(text: str) -> float:
     return float(match[1])
 
 
+def parse_share(text: str) -> float:
+    match = re.fullmatch(r"(\d*\.?\d+)\s*(%?)", text.replace(",", "."))
+    if not match or (share := float(match[1]) / (100 if match[2] else 1)) > 1:
+        raise ValueError("a number from 0 to 1")
+    return share
+
+
 def parse_date(text: str) -> datetime.date:
     day = re.sub(r"[T ]\d{1,2}:\d\d.*", "", text)
     patterns = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")

@@ -34,6 +34,7 @@ class _Heights:
     mass: Floats
     fluid: Floats
     atrophy: Floats  # 0 to 1
+    age: float  # 0 a fresh lesion; 1 a mottled scar on a broken RPE, under a thin retina
 
 
 def _dome(rng: Rng, centre: float, half_width: float, height: float, roughness: float) -> Floats:
@@ -56,18 +57,21 @@ def _drusen(rng: Rng, count: int) -> Floats:
 def _plan(rng: Rng, kind: str) -> _Heights:
     centre = rng.normal(COLUMNS / 2, 35) if chance(rng, 0.65) else rng.uniform(0.1, 0.9) * COLUMNS
     detachment, mass, fluid, atrophy = np.zeros((4, COLUMNS))
-    half_width = log_uniform(rng, 35, 140)
+    small = kind != "mixed" and chance(rng, 0.2)
+    half_width = log_uniform(rng, 13, 30) if small else log_uniform(rng, 35, 140)
+    age = rng.uniform(0.3, 1) if kind in tuple(Subtype) and chance(rng, 0.55) else 0
     if kind in ("type1", "mixed"):
-        height = log_uniform(rng, 11 if kind == "type1" else 17, min(85, 1.1 * half_width))
+        height = log_uniform(rng, 11 if kind == "type1" else 14, min(85, 1.1 * half_width))
+        height = log_uniform(rng, 38, 75) if small else height  # taller than any druse
         detachment = np.minimum(_dome(rng, centre, half_width, height, rng.uniform(0.05, 0.45)), 110)
         centre += rng.uniform(-0.9, 0.9) * half_width
     if kind in ("type2", "mixed"):
-        half_width = log_uniform(rng, 20, 120 if kind == "type2" else 85)
-        height = log_uniform(rng, 15, min(70, 1.4 * half_width))
-        mass = np.minimum(_dome(rng, centre, half_width, height, rng.uniform(0.08, 0.3)), 85)
+        half_width = half_width if small else log_uniform(rng, 20 + 15 * age, 120 if kind == "type2" else 85)
+        height = log_uniform(rng, 20, 50) if small else log_uniform(rng, 14, min(70 - 20 * age, 1.4 * half_width))
+        mass = np.minimum(_dome(rng, centre, half_width, height, rng.uniform(0.08, 0.3) + 0.12 * age), 85)
     if kind == "type2":
         detachment = _dome(rng, centre, half_width, rng.uniform(0, 3.5), 0.4)
-    if kind in tuple(Subtype) and chance(rng, 0.55):
+    if kind in tuple(Subtype) and chance(rng, 0.6 - 0.45 * age):
         pool = _dome(rng, centre + rng.normal(0, 35), half_width + rng.uniform(10, 70), log_uniform(rng, 10, 50), 0.1)
         solid = detachment + mass
         fluid = np.maximum(pool + rng.uniform(0, 0.9) * blur(solid[None], 18)[0] - solid, 0)
@@ -77,19 +81,24 @@ def _plan(rng: Rng, kind: str) -> _Heights:
     if kind != "normal" and chance(rng, 0.4 if kind == "drusen" else 0.15):
         patch = _dome(rng, rng.normal(COLUMNS / 2, 70), rng.uniform(15, 90), 3, 0.5)
         atrophy = np.clip(patch, 0, 1) * ramp(detachment + mass + fluid, 18, 6)
-    return _Heights(*(layer.astype(np.float32) for layer in (detachment, mass, fluid, atrophy)))
+    if chance(rng, 0.6 * age):
+        patch = _dome(rng, centre, half_width + rng.uniform(10, 70), 2, 0.7)
+        atrophy = np.maximum(atrophy, np.clip(patch, 0, 1) * ramp(detachment + mass + fluid, 10, 3))
+    detachment, mass, fluid, atrophy = np.array([detachment, mass, fluid, atrophy], np.float32)
+    return _Heights(detachment, mass, fluid, atrophy, age)
 
 
-def _tissue(rng: Rng, height: Floats, bend: Floats, level: float, unevenness: float) -> Floats:
+def _tissue(rng: Rng, height: Floats, bend: Floats, level: float, unevenness: float, age: float) -> Floats:
     """Mottled, partly laminated tissue whose layers follow `bend`."""
     layered = shift_rows(clouds(rng, height.shape, rng.uniform(12, 50), rng.uniform(2.5, 5)), height - bend)
     patches = clouds(rng, height.shape, rng.uniform(10, 35), rng.uniform(8, 25))
-    mottle = clouds(rng, height.shape, 4, 3)
-    return level * (1 + unevenness * (rng.random() * layered + patches + 0.5 * mottle))
+    mottle = clouds(rng, height.shape, rng.uniform(2.5, 5), rng.uniform(2, 4))
+    streaks = 0.08 * age * wiggle(rng, COLUMNS, 5)
+    return level * (1 + streaks + unevenness * ((rng.random() + 0.5 * age) * layered + patches + (0.5 + age) * mottle))
 
 
 def _add_cysts_and_foci(rng: Rng, image: Floats, depth: Floats, near: Floats, dark: float, bright: float) -> Floats:
-    if chance(rng, 0.35):
+    if chance(rng, 0.25):
         zone = ramp(depth, 12, 24) * ramp(depth, 62, 48) * near
         holes = clouds(rng, image.shape, rng.uniform(5, 13), rng.uniform(10, 24)) + 2.2 * zone
         image = mix(image, dark * 1.1, 0.9 * ramp(holes, 2.3, 2.6) * ramp(zone, 0.1, 0.4))
@@ -133,21 +142,24 @@ def insert_lesion(rng: Rng, retina: Retina, kind: str) -> SimulatedBScan:
         draped + (rng.uniform(-6, 22) * near if kind in tuple(Subtype) else 0) - 22 * blur(plan.atrophy[None], 8)[0]
     )
     depth = height - fluid_top
+    draped = draped - 24 * plan.age * near
     moved = np.where(height > rpe_top + 1, mix(lift, draped, ramp(depth, 8, 55)), plan.detachment) * (height > 0)
     image = shift_rows(source, bruch - height + moved)
 
     damage = np.maximum(near * rng.uniform(0.2, 1.2) * (1 + 0.4 * wiggle(rng, COLUMNS, 25)), plan.atrophy)
     damage = np.maximum(damage, ramp(plan.mass, 2, 10) * rng.uniform(0.7, 1))
     faded = mix(dark, bright, rng.uniform(0.22, 0.42)) + grain
-    image = mix(image, faded, np.clip(damage, 0, 1) * ramp(depth, -1, 1) * ramp(depth, 20, 12))
+    image = mix(
+        image, faded, np.clip(damage, 0, 1) * ramp(depth, -1, 1) * ramp(depth, 20 - 8 * plan.age, 12 - 8 * plan.age)
+    )
     image = _add_cysts_and_foci(rng, image, depth, near * (kind != "drusen"), dark, bright)
 
     def between(low: Floats | float, high: Floats, softness: float = 1) -> Floats:
         return ramp(height, low - 1, low + 1) * ramp(height, high + softness, high - softness)
 
-    serous = kind != "drusen" and chance(rng, 0.22)
-    level = rng.uniform(0.03, 0.15) if serous else rng.uniform(0.3, 0.62)
-    content = _tissue(rng, height, plan.detachment * rng.random(), level, 0.05 if kind == "drusen" else 0.17)
+    serous = kind != "drusen" and chance(rng, 0.22 * (1 - plan.age))
+    level = rng.uniform(0.03, 0.15) if serous else rng.uniform(0.3, 0.62) + 0.1 * plan.age
+    content = _tissue(rng, height, plan.detachment * rng.random(), level, 0.05 if kind == "drusen" else 0.15, plan.age)
     content = content * np.exp(np.minimum(height - plan.detachment, 0) / log_uniform(rng, 35, 250))
     under = between(0, plan.detachment) * ramp(plan.detachment, 0.5, 2)
     image = mix(image, mix(dark, bright, content) + grain, under)
@@ -157,18 +169,22 @@ def insert_lesion(rng: Rng, retina: Retina, kind: str) -> SimulatedBScan:
     pool = between(mass_top, fluid_top + 1.2 * wiggle(rng, COLUMNS, 3)) * ramp(plan.fluid, 0.5, 2.5)
     image = mix(image, mix(dark, bright, log_uniform(rng, 0.02, 0.16)) + grain, pool)
     level = rng.uniform(0.48, 1.0)
-    lump = mix(dark, bright, np.minimum(_tissue(rng, height, mass_top * rng.random(), level, 0.1), 1.1)) + grain
-    ragged = mass_top + rng.uniform(0, 2) * clouds(rng, height.shape, 5)
+    lump = _tissue(rng, height, mass_top * rng.random(), level, 0.1 + 0.04 * plan.age, plan.age)
+    lump = mix(dark, bright, np.minimum(lump, 1.15)) + grain * rng.uniform(1, 1.8)
+    ragged = mass_top + (rng.uniform(0, 2) + 1.5 * plan.age) * clouds(rng, height.shape, 5)
     above = between(rpe_top, ragged, rng.uniform(1, 5)) * ramp(plan.mass, 1, 5)
     image = mix(image, lump, above)
 
     rpe = between(plan.detachment, rpe_top)
-    engulfed = ramp(plan.mass, 4, 20) * rng.uniform(0, 0.9 if kind == "type2" else 0.5)
+    engulfed = ramp(plan.mass, 4, 20) * (rng.uniform(0, 0.9 if kind == "type2" else 0.5) + 0.3 * plan.age)
     image = mix(image, 0.85 * lump, rpe * np.clip(engulfed * (1 + 0.4 * wiggle(rng, COLUMNS, 14)), 0, 1))
-    worn = np.clip(near * rng.uniform(0, 0.35) * (1 + wiggle(rng, COLUMNS, 6)), 0, 1)
+    if plan.age:  # the RPE clumps
+        clumps = np.exp(-(((height - plan.detachment - 5 - 2 * wiggle(rng, COLUMNS, 5)) / 7) ** 2))
+        image = image * (1 + 0.16 * plan.age * near * clumps * clouds(rng, height.shape, 4, 4))
+    worn = np.clip(near * (rng.uniform(0, 0.35) + 0.12 * plan.age) * (1 + wiggle(rng, COLUMNS, 6)), 0, 1)
     image = mix(image, faded, rpe * np.maximum(worn, plan.atrophy * ramp(height, 1.5, 3.5)))
 
-    through = plan.atrophy * rng.uniform(0.3, 0.9) + worn * 0.8
+    through = plan.atrophy * rng.uniform(0.3, 0.9) + worn * 0.8 + plan.age * near * rng.uniform(0, 0.6)
     light = np.exp(-(plan.mass * rng.uniform(0, 1.3) + plan.detachment * rng.uniform(0, 1.2)) / 100)
     light = light * (1 + through * (1 + 0.4 * wiggle(rng, COLUMNS, 4)))
     beneath = ramp(height, 0, -3) * ramp(height, -BELOW, -BELOW / 2)

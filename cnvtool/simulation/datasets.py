@@ -23,7 +23,7 @@ OCTA_COLUMNS = (
     *("outer", "choriocapillaris", "mask", "vessel_mask", "patient", "source", "picture", "lesion", "fov_mm"),
     *Sign,
     "pattern",
-    *(f"{sign}_degree" for sign in Sign),
+    *(f"{sign}_{ending}" for ending in ("shown", "degree") for sign in Sign),
 )
 
 
@@ -61,10 +61,8 @@ class OctaCases:
             flow = slab_backgrounds.random_view(rng, self.choriocapillaris_slabs, side, 0.5)
         else:
             picture, flow = Picture.INNER, slab_backgrounds.inner_retina(rng, side, self.inner_slabs)
-            if chance(rng, 0.35):  # swamped by projection, with the slab errors that mimic a lesion
+            if chance(rng, 0.25):  # swamped by projection, with the slab errors that mimic a lesion
                 flow = slab_backgrounds.outer_background(rng, flow, 0.6, heavy_projection=True, bright=False)
-            if self.odds.decoy and chance(rng, self.odds.decoy):
-                flow = slab_backgrounds.add_decoys(rng, flow)
         return Case({"picture": picture}, {"outer": ("wrong", finish_slab(rng, flow, side))})
 
     def __call__(self, rng: Rng, index: int) -> Case:
@@ -75,6 +73,7 @@ class OctaCases:
         images = {"outer": ("outer", eye.outer), "choriocapillaris": ("cc", eye.choriocapillaris)}
         if eye.lesion.any():
             cells |= {sign.value: int(present) for sign, present in eye.signs.items()}
+            cells |= {f"{sign}_shown": share for sign, share in eye.shown.items()}
             cells |= {f"{sign}_degree": round(degree, 3) for sign, degree in eye.degrees.items()}
             images |= {"mask": ("mask", eye.lesion), "vessel_mask": ("vessel_mask", eye.vessels)}
         return Case(cells, images)

@@ -46,3 +46,12 @@ def ramp(values: Floats | float, start: float | Floats, end: float | Floats) -> 
 
 def mix(base: Floats | float, other: Floats | float, share: Floats | float) -> Floats:
     return np.asarray(base + (other - base) * share)
+
+
+def paste(field: Floats, patch: Floats, centre: complex) -> None:
+    """Keep the brighter of the two, cutting the patch at the field's edge."""
+    corner = np.array([centre.imag, centre.real]).astype(int) - len(patch) // 2
+    low, high = np.maximum(corner, 0), np.minimum(corner + len(patch), len(field))
+    target = field[low[0] : high[0], low[1] : high[1]]
+    start, end = low - corner, high - corner
+    np.maximum(target, patch[start[0] : end[0], start[1] : end[1]], out=target)

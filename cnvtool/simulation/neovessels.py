@@ -7,12 +7,13 @@ import numpy as np
 
 from cnvtool.arrays import Floats, Mask
 from cnvtool.imaging import blur, distance_to, fill_holes
-from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, ramp
+from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, paste, ramp
 from cnvtool.simulation.vessels import Segments, draw_segments, grow_tree, scatter, straighten
 from cnvtool.vocabulary import Sign
 
 MESHES_ACROSS = (4.5, 24.0)  # how many meshes span the lesion at branching 0 and 1
 FINEST_MESH_PX = 2.2
+SMALLEST_LOBED_PX = 18  # radius
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Network:
     pattern: str
     meshes_across: float
     broken: bool  # its arcade has fallen to pieces
+    lobed: bool = False
 
 
 def _pattern(rng: Rng, degrees: dict[Sign, float]) -> str:
@@ -65,13 +67,17 @@ def _enclose(vessels: Mask, reach: float) -> Mask:
     return fill_holes((distance_to(~widened) > reach) | vessels)
 
 
-def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float], *, false_rim: bool = False) -> Network:
-    """A lesion as large as a circle of `radius` pixels. `false_rim` lines its edge with unjoined vessels."""
+def _roughen(rng: Rng, layers: Floats, calibre: float) -> Floats:
+    """Drawn strokes wind a little, swell and narrow, and lose their hard edge. `layers` has channels last."""
+    shape, reach = layers.shape[:2], max(5, 3.5 * calibre)
+    sway = np.float32(rng.uniform(0.02, 0.17) * reach)
+    down, across = (axis + sway * clouds(rng, shape, reach) for axis in np.indices(shape, np.float32))
+    soft = blur(cv2.remap(layers, across, down, cv2.INTER_LINEAR), max(0.3, calibre * rng.uniform(0.1, 0.38)))
+    return soft ** np.exp(rng.uniform(0, 0.3) * clouds(rng, shape, 1.5 * reach))[..., None]
+
+
+def _grow_lobe(rng: Rng, radius: float, across: float, degrees: dict[Sign, float], *, false_rim: bool) -> Network:
     definition, pattern = degrees[Sign.SHAPE], _pattern(rng, degrees)
-    across = MESHES_ACROSS[0] * (MESHES_ACROSS[1] / MESHES_ACROSS[0]) ** degrees[Sign.BRANCHING]
-    if degrees[Sign.BRANCHING] > 0.6 and chance(rng, 0.5):
-        across = max(across, min(2 * radius / rng.uniform(4, 9), 44))
-    across = min(across, max(2 * radius / FINEST_MESH_PX, MESHES_ACROSS[0]))
     spacing, mesh = 2 / across, 2 * radius / across
     stretch = rng.uniform(1.35, 1.8) if pattern == "filamentous" else log_uniform(rng, 1, 1.55)
     points, tips = _points(rng, definition, spacing, stretch)
@@ -116,7 +122,8 @@ def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float], *, false_r
         ends = mix(hooks.start, hooks.end, rng.uniform(0.3, 0.6, len(hooks.end)))
         body = np.maximum(body, draw_segments(rng, replace(hooks, end=ends), shape))
 
-    drawn = np.maximum(body, arcade) > 0.22
+    body, arcade = cv2.split(_roughen(rng, np.dstack([body, arcade]), thin))
+    drawn = np.maximum(body, arcade) > 0.27 * min(body.max(), 0.85)
     region = _enclose(drawn, min(max(0.65 * mesh, 0.08 * radius, 2), 0.22 * radius))
     # An ill-defined lesion fades in patches and towards its edge, and its vessels break up.
     vague = float(ramp(definition, 0.65, 0.25)) * (rng.random() if pattern == "filamentous" else 1)
@@ -128,5 +135,36 @@ def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float], *, false_r
     haze = blur(region.astype(np.float32), 1 + 0.25 * radius * vague) * rng.uniform(
         0, 0.15 + 0.2 * degrees[Sign.BRANCHING] + 0.15 * vague
     )
+    if min(degrees[Sign.BRANCHING], degrees[Sign.ANASTOMOSES]) > 0.45 and chance(rng, 0.6):
+        haze = haze * (0.4 + rng.uniform(1, 2) * np.exp(-((clouds(rng, shape, rng.uniform(3, 6)) / 0.4) ** 2)))
     fade = fade / max(np.percentile((np.maximum(body, arcade) * fade)[drawn], 85), 0.2)
     return Network(cv2.max(body, haze * body.max()) * fade, arcade * fade, region, pattern, across, broken)
+
+
+def _grow_lobed(rng: Rng, radius: float, across: float, degrees: dict[Sign, float]) -> Network:
+    """An old lesion that has spread in several directions: a core, and fainter lobes that overlap it."""
+    core, side = rng.uniform(0.6, 0.85), 2 * int(2.5 * radius)
+    inner, arcade, covered = np.zeros((3, side, side), np.float32)
+    lobes = []
+    for index, share in enumerate([core, *rng.uniform(0.3, 0.68, rng.integers(1, 4))]):
+        own = {Sign.ARCADE: degrees[Sign.ARCADE] * rng.random() ** 0.5} if index else {Sign.SHAPE: rng.random()}
+        meshes = max(across * share * log_uniform(rng, 0.8, 1.25), 3.5)
+        lobes.append(_grow_lobe(rng, share * radius, meshes, degrees | own, false_rim=False))
+        offset = bool(index) * (core + share) * radius * rng.uniform(0.6, 0.92) * np.exp(1j * rng.uniform(0, 6.3))
+        centre, light = side / 2 * (1 + 1j) + offset, rng.uniform(0.45, 1.05) if index else 1
+        paste(inner, lobes[-1].inner * light, centre)
+        paste(arcade, lobes[-1].arcade * light, centre)
+        paste(covered, lobes[-1].region.astype(np.float32), centre)
+    region = _enclose(covered > 0, 0.1 * radius)
+    return Network(inner, arcade, region, lobes[-1].pattern, across, broken=True, lobed=True)
+
+
+def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float], *, false_rim: bool = False) -> Network:
+    """A lesion as large as a circle of `radius` pixels. `false_rim` lines its edge with unjoined vessels."""
+    across = MESHES_ACROSS[0] * (MESHES_ACROSS[1] / MESHES_ACROSS[0]) ** degrees[Sign.BRANCHING]
+    if degrees[Sign.BRANCHING] > 0.6 and chance(rng, 0.5):
+        across = max(across, min(2 * radius / rng.uniform(4, 9), 44))
+    across = min(across, max(2 * radius / FINEST_MESH_PX, MESHES_ACROSS[0]))
+    if degrees[Sign.SHAPE] < 0.45 and radius > SMALLEST_LOBED_PX and chance(rng, 0.5):
+        return _grow_lobed(rng, radius, across, degrees)
+    return _grow_lobe(rng, radius, across, degrees, false_rim=false_rim)

@@ -9,10 +9,10 @@ import numpy as np
 from cnvtool.arrays import Floats, Grey, Mask
 from cnvtool.imaging import blur, distance_to, resize, resize_mask, to_grey
 from cnvtool.simulation import slab_backgrounds as backgrounds
-from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, ramp
+from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, paste, ramp
 from cnvtool.simulation.marks import add_marks, compress
 from cnvtool.simulation.neovessels import grow_network
-from cnvtool.simulation.sign_labels import border_seen, label_halo, label_vessel_signs
+from cnvtool.simulation.sign_labels import SignReading, border_seen, read_halo, read_vessel_signs
 from cnvtool.vocabulary import Sign
 
 A_SCANS = (232, 245, 256, 304, 304, 320, 350, 400, 500)  # along a side, as the devices sample
@@ -35,7 +35,7 @@ class Odds:
 
 
 EVERYDAY = Odds()
-TRAPS = Odds((0.33, 0.61, 0.06), heavy_projection=0.36, orcc=0.14, faint=0.06, anywhere=0.7, decoy=0.55)
+TRAPS = Odds((0.28, 0.66, 0.06), heavy_projection=0.32, orcc=0.13, faint=0.1, anywhere=0.45, decoy=0.42)
 SIGNS = Odds((0, 1, 0), heavy_projection=0.12, orcc=0.03, false_rim=0.6, smallest_radius=0.075)
 
 
@@ -47,17 +47,9 @@ class SimulatedEye:
     vessels: Mask
     fov_mm: float
     signs: dict[Sign, bool]  # those that the image shows clearly
+    shown: dict[Sign, float]  # how plainly, from 0 to 1, borderline ones included
     degrees: dict[Sign, float]
     pattern: str | None
-
-
-def _paste(field: Floats, patch: Floats, centre: complex) -> None:
-    """Keep the brighter of the two, cutting the patch at the field's edge."""
-    corner = np.array([centre.imag, centre.real]).astype(int) - len(patch) // 2
-    low, high = np.maximum(corner, 0), np.minimum(corner + len(patch), len(field))
-    target = field[low[0] : high[0], low[1] : high[1]]
-    start, end = low - corner, high - corner
-    np.maximum(target, patch[start[0] : end[0], start[1] : end[1]], out=target)
 
 
 def _radius(rng: Rng, fov_mm: float) -> float:
@@ -108,7 +100,8 @@ def simulate_eye(
     bright = chance(rng, 0.12 if count else 0.02)  # likewise a bright one from the choriocapillaris
     grain = log_uniform(rng, 0.42, 1.15)
     outer = backgrounds.outer_background(rng, inner, grain, heavy_projection=heavy_projection, bright=bright)
-    if odds.decoy and chance(rng, odds.decoy):
+    # Under heavy projection a real lesion looks just like a decoy, so none is added there.
+    if odds.decoy and not heavy_projection and chance(rng, odds.decoy):
         outer = backgrounds.add_decoys(rng, outer)
     deep = backgrounds.choriocapillaris_background(rng, inner)
     orcc = count > 0 and chance(rng, odds.orcc)  # a slab that takes in the choriocapillaris too
@@ -129,12 +122,16 @@ def simulate_eye(
         centre = complex(*np.clip(rng.normal(0.5, spread, 2), 0.08, 0.92)) * side
         if odds.anywhere and chance(rng, odds.anywhere):
             centre = complex(*rng.uniform(0.07, 0.93, 2)) * side
-        _paste(flow, np.maximum(network.inner, network.arcade), centre)
-        _paste(covered, network.region.astype(np.float32), centre)
+        paste(flow, np.maximum(network.inner, network.arcade), centre)
+        paste(covered, network.region.astype(np.float32), centre)
     region = covered > 0
-    signs: dict[Sign, bool] = {}
+    readings: dict[Sign, SignReading] = {}
     vessels = np.zeros_like(region)
     if networks:
+        if chance(rng, 0.18):  # a worn RPE lets the noise around the lesion shine
+            beside = (centre + radius * complex(*rng.normal(0, 0.6, 2))) / side
+            worn = backgrounds.disc(rng, side, beside, radius / side * rng.uniform(1, 2), rng.uniform(0.2, 0.7))
+            outer = outer * (1 + worn * rng.uniform(0.3, 1.2) * ramp(float(outer.mean()), 0.4, 0.15))
         around = blur(outer, 0.6)[distance_to(region) < 12]
         noise = float(around.mean() + 1.3 * around.std())
         if chance(rng, 0.4):
@@ -157,7 +154,7 @@ def simulate_eye(
         outer = (np.maximum(outer, 0) ** power + signal**power) ** (1 / power)
         if count == 1:  # two lesions need not agree
             seen = {"border": border_seen(outer, region), "noise": noise / peak, "blur_width": blur_width}
-            signs = label_vessel_signs(networks[0], degrees, **seen, pixel=max(1, side / size))
+            readings = read_vessel_signs(networks[0], degrees, **seen, pixel=max(1, side / size))
 
         darkness = 0.9 * float(ramp(degrees[Sign.HALO], 0.15, 1.1))
         deep = deep * (1 - darkness * _halo(rng, region, radius, log_uniform(rng, 0.2, 0.8)))
@@ -167,14 +164,15 @@ def simulate_eye(
     lesion = resize_mask(region, (size, size))
     choriocapillaris = finish_slab(rng, deep, size)
     if networks:
-        signs |= label_halo(choriocapillaris, lesion)
+        readings |= read_halo(choriocapillaris, lesion)
     return SimulatedEye(
         finish_slab(rng, outer, size),
         choriocapillaris,
         lesion,
         resize_mask(vessels, (size, size)),
         fov_mm,
-        signs,
+        {sign: reading.label for sign, reading in readings.items() if reading.label is not None},
+        {sign: reading.shown for sign, reading in readings.items()},
         degrees,
         networks[0].pattern if networks else None,
     )

@@ -79,7 +79,7 @@ def other_picture(rng: Rng) -> Grey:
 def montage(rng: Rng, draw_tile: Callable[[], Grey]) -> Grey:
     """Several pictures in a grid, with or without gutters."""
     down, across = pick(rng, GRIDS)
-    gutter, ink = int(rng.choice([0, 1, 2, 4])), (pick(rng, (0, 255, int(rng.integers(256)))),)
+    gutter, ink = int(rng.choice([0, 0, 1, 2, 4])), (pick(rng, (0, 255, int(rng.integers(256)))),)
 
     def tile() -> Grey:
         picture = resize(draw_tile(), (SIDE // down, SIDE // across))

@@ -1,10 +1,13 @@
 """Labels for a simulated lesion, read from what survives in the image. A borderline sign gets none."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from cnvtool.arrays import Floats, Grey, Mask
 from cnvtool.imaging import blur, distance_to, equivalent_radius, fill_holes
+from cnvtool.simulation.fields import mix, ramp
 from cnvtool.simulation.neovessels import Network
 from cnvtool.vocabulary import Sign
 
@@ -14,9 +17,15 @@ SECTOR_CONTRAST = 0.9  # spreads of the background by which the rim must stand o
 RESOLVED_MESH = 3.6  # in blur widths; in finer meshes neighbouring vessels run together
 
 
-def _decide(measures: dict[Sign, tuple[bool, bool]]) -> dict[Sign, bool]:
-    """Each sign has a test for being clearly present and one for being clearly absent."""
-    return {sign: bool(present) for sign, (present, absent) in measures.items() if present != absent}
+@dataclass(frozen=True)
+class SignReading:
+    label: bool | None  # None where it is borderline
+    shown: float  # from 0 to 1, which ranks the borderline ones
+
+    @classmethod
+    def of(cls, present: bool, absent: bool, shown: Floats) -> "SignReading":
+        """Each sign has a test for being clearly present and one for being clearly absent."""
+        return cls(None, round(float(shown), 3)) if present == absent else cls(bool(present), float(present))
 
 
 def border_seen(image: Floats, lesion: Mask) -> float:
@@ -40,9 +49,9 @@ def _loops_per_mesh(vessels: Mask, mesh: float, across: float) -> float:
     return np.count_nonzero(holes[1:, cv2.CC_STAT_AREA] >= max(2, 0.03 * mesh**2)) / (np.pi / 4 * across**2)
 
 
-def label_vessel_signs(
+def read_vessel_signs(
     network: Network, degrees: dict[Sign, float], *, border: float, noise: float, blur_width: float, pixel: float
-) -> dict[Sign, bool]:
+) -> dict[Sign, SignReading]:
     """`border` is from `border_seen`, `noise` the brightness that drowns a vessel, `pixel` a finished pixel's size."""
     diameter, across = 2 * equivalent_radius(network.region), network.meshes_across
     inner, arcade = (blur(part, blur_width) for part in (network.inner, network.arcade))
@@ -59,27 +68,35 @@ def label_vessel_signs(
     definition, looped = degrees[Sign.SHAPE], degrees[Sign.ANASTOMOSES]
     # In a coarse lesion the arcade's own loops reach the centre.
     tree = looped < 0.3 and loops < 0.06 and resolved and (across >= 11 or closure < 0.3)
-    return _decide(
-        {
-            Sign.SHAPE: (
-                definition >= 0.65 and (border >= 0.8 or closure >= 0.9),
-                closure < 0.75 and border <= (0.8 if definition <= 0.35 else 0.3),
-            ),
-            Sign.BRANCHING: (across >= 13 and visible >= 0.6, across <= 8),
-            Sign.ANASTOMOSES: (looped > 0.6 and loops >= 0.13, tree or (visible < 0.45 and loops < 0.03)),
-            Sign.ARCADE: (
-                degrees[Sign.ARCADE] > 0.6 and closure >= 0.75 and border >= 0.7,
-                closure <= (0.6 if network.broken else 0.2) and (resolved or border < 0.7),
-            ),
-        }
-    )
+    edge = np.maximum(ramp(border, 0.55, 0.95), ramp(closure, 0.7, 0.95))
+    return {
+        Sign.SHAPE: SignReading.of(
+            definition >= 0.65 and (border >= 0.8 or closure >= 0.9),
+            closure < 0.75 and border <= (0.8 if definition <= 0.35 else 0.3),
+            edge * mix(0.12 if network.lobed else 0.35, 1, ramp(definition, 0.3, 0.7)),
+        ),
+        Sign.BRANCHING: SignReading.of(
+            across >= 13 and visible >= 0.6, across <= 8, ramp(across, 7.5, 13) * ramp(visible, 0, 0.65)
+        ),
+        Sign.ANASTOMOSES: SignReading.of(
+            looped > 0.6 and loops >= 0.13,
+            tree or (visible < 0.45 and loops < 0.03),
+            np.maximum(ramp(loops, 0.02, 0.14), 0.6 * (not resolved) * ramp(visible, 0.3, 0.9))
+            * mix(0.65, 1, ramp(looped, 0.2, 0.6)),
+        ),
+        Sign.ARCADE: SignReading.of(
+            degrees[Sign.ARCADE] > 0.6 and closure >= 0.75 and border >= 0.7,
+            closure <= (0.6 if network.broken else 0.2) and (resolved or border < 0.7),
+            np.maximum(ramp(closure, 0.45, 0.9), 0.4 * (not resolved) * edge) * mix(0.3, 1, ramp(border, 0.5, 0.9)),
+        ),
+    }
 
 
-def label_halo(choriocapillaris: Grey, lesion: Mask) -> dict[Sign, bool]:
+def read_halo(choriocapillaris: Grey, lesion: Mask) -> dict[Sign, SignReading]:
     radius, distance = equivalent_radius(lesion), distance_to(lesion)
     near = (distance > 1) & (distance <= max(3, 0.2 * radius))
     far = (distance > max(8, 0.9 * radius)) & (distance <= max(20, 1.5 * radius))
     if 2 * radius < SMALLEST_LABELLED_PX or not near.any() or far.sum() < near.sum():
         return {}
     loss = 1 - choriocapillaris[near].mean() / max(choriocapillaris[far].mean(), 1e-6)
-    return _decide({Sign.HALO: (loss >= 0.35, loss <= 0.12)})
+    return {Sign.HALO: SignReading.of(loss >= 0.35, loss <= 0.12, ramp(loss, 0.12, 0.35))}

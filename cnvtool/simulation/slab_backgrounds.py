@@ -138,6 +138,11 @@ def choriocapillaris_background(rng: Rng, inner: Floats) -> Floats:
     """An even, bright, granular sheet of flow with voids and shadows."""
     side = len(inner)
     shape = (side, side)
+    if chance(rng, 0.2):  # some devices resolve no voids, and only its brightness tells it from an outer slab
+        light = 0.7 * clouds(rng, shape, side / 1.5) + wiggle(rng, side, side / rng.uniform(1, 6))[:, None]
+        fovea = disc(rng, side, 0.5 + 0.5j, rng.uniform(0.05, 0.3), 0.9)
+        sheet = np.exp(rng.uniform(0.04, 0.2) * light) * (1 - rng.uniform(0, 0.35) * fovea)
+        return sheet * (1 + rng.uniform(0.1, 0.26) * grain(rng, side, rng.uniform(0.4, 0.8))) * rng.uniform(0.35, 0.6)
     image = 1 + rng.uniform(0.08, 0.36) * grain(rng, side, log_uniform(rng, 0.45, 1.4))
     image += rng.uniform(0, 0.14) * grain(rng, side, rng.uniform(1.5, 3))
     image *= 1 - rng.uniform(0, 0.6) * ramp(clouds(rng, shape, log_uniform(rng, 2, 6)), rng.uniform(0.4, 1.5), 2)

@@ -15,7 +15,7 @@ from cnvtool.subtype.band import BandSettings, extract_band
 from cnvtool.subtype.finding import ActivationMap, SubtypeFinding
 from cnvtool.vocabulary import NO_CNV_REASON, Status, Subtype
 
-FAINTEST_BAND = 0.18  # range of the rows' mean brightness; one real scan in a thousand falls below
+FAINTEST_BAND = 0.25  # range of the rows' mean brightness; the faintest real training scan has 0.27
 PLAIN_DOUBT = 0.05  # with less, an answer is so far from every threshold that a second look is not worth its time
 DOUBTFUL_LESION_REASON = "Cannot tell whether there is CNV: review this scan and its neighbours."
 UNCLEAR_TYPE_REASON = "CNV is likely, but its type is unclear: review the scan, or give the whole volume."

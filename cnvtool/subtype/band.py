@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from cnvtool.arrays import Floats, Grey
-from cnvtool.imaging import resize
+from cnvtool.imaging import matching_gamma, resize, to_grey
 
 SURVEY_SHAPE = (160, 48)  # rows and columns of the thumbnail on which the retina is located
 BAND_SHARE = 0.45  # of a full-depth scan's height: about 0.85 mm of tissue
-# The band's height in thicknesses of bright tissue. These bounds rescale cropped or zoomed scans only.
-BAND_THICKNESSES = (2.05, 3.3)
+# The band's height in spreads of the tissue. These bounds rescale cropped or zoomed scans only.
+BAND_SPREADS = (5.4, 10.3)
+LEAST_SPREAD = 0.011
 SHARE_ABOVE_CENTRE = 0.54  # lesions lift the retina, so more room is left above it than below
 WEDGE_LEVEL = 243  # alignment wedges are pure white, less what JPEG does to them
 
@@ -21,6 +22,7 @@ class BandSettings:
     rows: int = 224
     columns: int = 320
     flatten: bool = True  # False: the whole image is resized, as in the paper
+    tone: float | None = None  # the band's mean after a power law, which undoes the export's gamma
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,10 @@ def _resample(image: Grey, top: Floats, height: float, rows: int) -> Grey:
 
 
 def _locate(survey: Floats) -> tuple[Floats, float]:
-    """The retina's smooth centre line (polynomial over -1 to 1) and thickness, in shares of the height."""
+    """The retina's smooth centre line (polynomial over -1 to 1) and the tissue's mean distance from it.
+
+    Both are in shares of the height. Unlike a count of bright rows, that distance hardly changes with the contrast.
+    """
     rows, columns = survey.shape
     tissue = np.clip((survey - 0.22) / 0.25, 0, 1)
     # Weight by the densest stretch of each column, so that floaters and mirror ghosts do not pull the line.
@@ -62,7 +67,8 @@ def _locate(survey: Floats) -> tuple[Floats, float]:
     density /= density.max(axis=0) + 1e-6
     weight = tissue * survey * np.clip(density * 2.5 - 0.75, 0, 1)
     mass = weight.sum(axis=0) + 1e-6
-    centres = ((np.arange(rows) + 0.5) / rows) @ weight / mass
+    depth = (np.arange(rows) + 0.5) / rows
+    centres = depth @ weight / mass
     trust = np.minimum(mass / np.median(mass), 1)
     basis = np.vander(np.linspace(-1, 1, columns), 4)
     share = trust
@@ -70,8 +76,17 @@ def _locate(survey: Floats) -> tuple[Floats, float]:
         weighted = basis.T * share
         line = np.linalg.solve(weighted @ basis + np.diag([0.3, 0.02, 1e-4, 1e-4]), weighted @ centres)
         share = trust / (1 + ((basis @ line - centres) / 0.03) ** 2)
-    thickness = (tissue * (density > 0.3)).sum(axis=0)[trust > 0.5]
-    return line, float(np.median(thickness)) / rows
+    bright = np.minimum(survey, 1) ** 2 * np.clip(survey / 0.15 - 1, 0, 1)
+    spread = (bright * np.abs(depth[:, None] - basis @ line)).sum(axis=0) / (bright.sum(axis=0) + 1e-6)
+    return line, float(np.median(spread[trust > 0.5]))
+
+
+def _place(survey: Floats, columns: int) -> tuple[Floats, float]:
+    """The band's upper edge at each of `columns`, and its height."""
+    line, spread = _locate(survey)
+    low, high = (max(spread, LEAST_SPREAD) * count for count in BAND_SPREADS)
+    height = min(max(BAND_SHARE, low), high)
+    return np.polyval(line, np.linspace(-1, 1, columns)) - SHARE_ABOVE_CENTRE * height, height
 
 
 def extract_band(image: Grey, settings: BandSettings) -> Band:
@@ -83,14 +98,17 @@ def extract_band(image: Grey, settings: BandSettings) -> Band:
     narrow = resize(image, (image.shape[0], settings.columns))
     survey = cv2.GaussianBlur(resize(narrow, SURVEY_SHAPE).astype(np.float32), (1, 3), 0)
     levels = np.sort(survey[survey > 1.5], axis=None)  # padding and cleared wedges say nothing of the noise
-    floor, peak = (levels[int(share * len(levels))] for share in (0.07, 0.995)) if len(levels) else (0, 0)
-    span = max(float(peak - floor), 8.0)
-    line, thickness = _locate((survey - np.float32(floor)) / np.float32(span))
-    low, high = (max(thickness, 0.03) * count for count in BAND_THICKNESSES)
-    height = min(max(BAND_SHARE, low), high)
-    top = np.polyval(line, np.linspace(-1, 1, settings.columns)) - SHARE_ABOVE_CENTRE * height
-    pixels = (_resample(narrow, top, height, settings.rows).astype(np.float32) - float(floor)) / span
-    return Band(np.clip(pixels, 0, 1.5), top, height)
+    floor, peak = (float(levels[int(share * len(levels))]) if len(levels) else 0 for share in (0.07, 0.995))
+    span = max(peak - floor, 8.0)
+    survey = np.maximum(survey - floor, 0) / span
+    top, height = _place(survey, settings.columns)
+    gamma = 1.0
+    if settings.tone:
+        sample = _resample(to_grey(survey), resize(top[None], (1, SURVEY_SHAPE[1]))[0], height, 64)
+        gamma = matching_gamma(sample, 255, settings.tone)
+        top, height = _place(survey**gamma, settings.columns)
+    table = np.minimum((np.maximum(np.arange(256, dtype=np.float32) - floor, 0) / span) ** gamma, 1.5)
+    return Band(cv2.LUT(_resample(narrow, top, height, settings.rows), table), top, height)
 
 
 def unflatten(cells: Floats, top: Floats, height: float, shape: tuple[int, int]) -> Grey:

@@ -13,7 +13,7 @@ from cnvtool.manifests.rows import BScanRow, Reading
 from cnvtool.networks.outputs import ABOVE_RPE, CNV, OUTPUTS, TISSUES, TYPES, UNDER_RPE, UNTYPABLE
 from cnvtool.simulation.bscan import KINDS, insert_lesion
 from cnvtool.simulation.bscan_device import reframe, restyle
-from cnvtool.simulation.fields import Rng, chance, pick
+from cnvtool.simulation.fields import Rng, chance, clouds, pick, wiggle
 from cnvtool.simulation.retina import draw_retina, trace_retina
 from cnvtool.subtype.band import BandSettings, clear_wedges, extract_band
 from cnvtool.training.loop import Sample
@@ -45,7 +45,7 @@ def label(readings: Sequence[Reading], *, has_cnv: bool) -> Labels:
     if readings:
         target[UNTYPABLE], weight[UNTYPABLE] = 1 - len(typed) / len(readings), 1
         # A scan that nobody can type often shows only drusen, although its eye has CNV.
-        weight[CNV] = 1 if typed else 0.3
+        weight[CNV] = 1 if typed else 0.2
     elif not has_cnv:
         weight[UNDER_RPE] = weight[ABOVE_RPE] = 0.3
     return Labels(target, weight)
@@ -60,12 +60,32 @@ def label_row(row: BScanRow) -> Labels:
     return label(readings if row.has_cnv else (), has_cnv=bool(row.has_cnv))
 
 
-def make_sample(image: Grey, labels: Labels, settings: BandSettings, tissues: Grey | None = None) -> Sample:
+def _wobble(rng: Rng, pixels: Floats, tissues: Grey | None) -> tuple[Floats, Grey | None]:
+    """Flattening undoes every shift, and the tone every gamma, so the band gets its own."""
+    rows, columns = pixels.shape
+    down, across = np.mgrid[:rows, :columns].astype(np.float32)
+    across += rng.uniform(0, 9) * wiggle(rng, columns, 70) + rng.normal(0, 0.12) * (down - rows / 2)
+    down += rng.normal(0, 7) + rng.uniform(0, 4) * wiggle(rng, columns, 110)
+    down += rng.uniform(0, 2.5) * clouds(rng, pixels.shape, 70, 50)
+
+    def move(picture: Floats) -> Floats:
+        return cv2.remap(picture, across, down, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+
+    return cv2.pow(move(pixels), float(np.exp(rng.normal(0, 0.12)))), None if tissues is None else move(tissues)
+
+
+def make_sample(
+    image: Grey, labels: Labels, settings: BandSettings, tissues: Grey | None = None, rng: Rng | None = None
+) -> Sample:
+    """With `rng`, a flattened band is distorted at random."""
     band = extract_band(image, settings)
+    pixels, tissues = band.pixels, None if tissues is None else band.cut(tissues)
+    if rng and settings.flatten:
+        pixels, tissues = _wobble(rng, pixels, tissues)
     grid = (settings.rows // TISSUE_STRIDE, settings.columns // TISSUE_STRIDE)
-    maps = np.zeros((*grid, len(TISSUES))) if tissues is None else resize(band.cut(tissues), grid) / 255
+    maps = np.zeros((*grid, len(TISSUES))) if tissues is None else resize(tissues, grid) / 255
     return {
-        "image": band.pixels[None],
+        "image": pixels[None],
         "target": labels.target,
         "weight": labels.weight,
         "tissues": maps.transpose(2, 0, 1),
@@ -116,7 +136,7 @@ class BScanSampler:
         masks = np.dstack([getattr(scan, name) for name in TISSUES]).view(np.uint8) * np.uint8(255)
         image, masks = reframe(rng, [scan.image, masks], self.settings.columns)
         labels = label([Reading(scan.subtype, 3)] if scan.subtype else [], has_cnv=bool(scan.subtype))
-        return make_sample(restyle(rng, image), labels, self.settings, masks)
+        return make_sample(restyle(rng, image), labels, self.settings, masks, rng)
 
     def __call__(self, rng: Rng) -> Sample:
         if chance(rng, self.simulated_share):
@@ -129,4 +149,4 @@ class BScanSampler:
             image = restyle(rng, reframe(rng, [image], self.settings.columns)[0])
         else:
             image = _shift_and_flip(rng, image)
-        return make_sample(image, self.labels[index], self.settings)
+        return make_sample(image, self.labels[index], self.settings, rng=rng)

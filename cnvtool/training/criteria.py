@@ -29,21 +29,25 @@ from cnvtool.training.sign_samples import INPUTS, LabelledLesion, SignSampler, s
 from cnvtool.training.workspace import open_workspace
 from cnvtool.vocabulary import Sign, Task
 
+TONE = 0.27
 FEWEST_EXAMPLES = 3  # of a sign present, and absent; below that, simulated lesions teach it
-USABLE_OUTLINE = 0.7  # Dice with the true one
+USABLE_OUTLINE = 0.55  # Dice with the true one
 
 
 def _prepare(row: SlabRow, model: Model, settings: SignSettings) -> LabelledLesion | None:
     """The classifiers learn on the segmenter's outline, as they will be used, unless the truth shows it wrong."""
-    slab = load_slab(row.image)
+    slab = load_slab(row.image, simulated=row.simulated)
     reading = read_slab(
         slab.image, model.networks["segmenter"], SlabSettings(**model.card.preprocessing["segmenter"]), [0]
     )
-    lesion = reading.outline(slab.image.shape, model.card.thresholds["pixel"])
+    thresholds = model.card.thresholds
+    lesion = reading.outline(slab.image.shape, thresholds["pixel"]) & (reading.pixels.max() > thresholds["faint_pixel"])
     if row.mask and dice(lesion, truth := slab.read_mask(row.mask)) < USABLE_OUTLINE:
         lesion = truth
-    deep = resize(load_slab(row.choriocapillaris).image, slab.image.shape) if row.choriocapillaris else None
-    return LabelledLesion.prepare(slab.image, deep, lesion, row.signs, settings) if lesion.any() else None
+    deep = None
+    if row.choriocapillaris:
+        deep = resize(load_slab(row.choriocapillaris, simulated=row.simulated).image, slab.image.shape)
+    return LabelledLesion.prepare(slab.image, deep, lesion, row.signs, row.shown, settings) if lesion.any() else None
 
 
 def _stand_ins(rng: Rng, lesions: Sequence[LabelledLesion], settings: SignSettings) -> list[LabelledLesion]:
@@ -52,22 +56,24 @@ def _stand_ins(rng: Rng, lesions: Sequence[LabelledLesion], settings: SignSettin
     lacking = [sign for sign, lacks in zip(Sign, scarce, strict=True) if lacks]
     eyes = (simulate_eye(rng, lesions=1) for _ in range(min(len(lesions), 2000) if lacking else 0))
     return [
-        LabelledLesion.prepare(eye.outer, eye.choriocapillaris, eye.lesion, signs, settings)
+        LabelledLesion.prepare(eye.outer, eye.choriocapillaris, eye.lesion, signs, {}, settings)
         for eye in eyes
         if (signs := {sign: eye.signs[sign] for sign in lacking if sign in eye.signs})
     ]
 
 
-def _calibrate(rows: Sequence[SlabRow], logits: Floats, truth: Floats) -> dict[str, Any]:
-    bootstrap, known = Bootstrap(rows), np.isfinite(truth)
-    calibration, figures = {}, {}
+def _calibrate(rows: Sequence[SlabRow], lesions: Sequence[LabelledLesion], logits: Floats) -> dict[str, Any]:
+    """Borderline signs count towards the calibration, on the side they lean to, but not towards the figures."""
+    bootstrap, calibration, figures = Bootstrap(rows), {}, {}
     for index, sign in enumerate(Sign):
-        scale, bias = fit_binary(logits[known[:, index], index], truth[known[:, index], index])
-        # Simulated signs are clearer than real ones, so they are no ground for more confidence.
-        damping = max(scale, 1) if all(row.simulated for row in rows) else 1
-        calibration[sign.value] = [round(scale / damping, 4), round(bias / damping, 4)]
-        right = (logits[:, index] * scale + bias > 0) == truth[:, index]
-        figures[f"{sign}_accuracy"] = asdict(bootstrap.share(right, known[:, index]))
+        truth, shown = np.array([(lesion.truth[index], lesion.shown[index]) for lesion in lesions]).T
+        leaning = np.where(np.isfinite(truth), truth, shown)
+        known = np.isfinite(leaning)
+        scale, bias = fit_binary(logits[known, index], leaning[known] > 0.5)
+        bias = 0.0 if all(row.simulated for row in rows) else bias  # the simulator has drawn the line already
+        calibration[sign.value] = [scale, bias]
+        right = (logits[:, index] * scale + bias > 0) == truth
+        figures[f"{sign}_accuracy"] = asdict(bootstrap.share(right, np.isfinite(truth)))
     return {"calibration": calibration, "figures": figures}
 
 
@@ -82,7 +88,7 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
     architecture = (
         {"kind": "signs-vgg16"} if paper else {"kind": "signs", "backbone": options.backbone or "mobilenetv4"}
     )
-    settings = SignSettings(side=224, halo_side=224) if paper else SignSettings()
+    settings = SignSettings(side=224, halo_side=224) if paper else SignSettings(side=160, tone=TONE)
     recipe = Recipe(epochs=10, samples=len(data.training), batch_size=32, learning_rate=1.5e-3, average_over=0.08)
     if paper:
         recipe = replace(
@@ -113,7 +119,9 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
         else:
             network = build_network(architecture, pretrained=options.pretrained)
         samples = [lesion.sample() for lesion in held_out]
-        fit(network, Objective(SignSampler(lesions), signs_loss, samples), recipe, space, "signs")
+        # Weighting would move the line that the simulator's borderline signs are there to draw.
+        balance = 0 if all(row.simulated for row in rows) else 1
+        fit(network, Objective(SignSampler(lesions, balance=balance), signs_loss, samples), recipe, space, "signs")
         if space.rank > 0:
             return
         exported = export_network(network, architecture, [samples[0][name].shape for name in INPUTS])
@@ -127,6 +135,6 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
             data=describe_rows(rows, "lesions"),
             fingerprints=data.fingerprints,
             preprocessing=asdict(settings),
-            **_calibrate(held_rows, logits, np.array([lesion.truth for lesion in held_out])),
+            **_calibrate(held_rows, held_out, logits),
         )
         write_model(part, base.stored, space, options)

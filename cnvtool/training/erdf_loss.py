@@ -12,7 +12,7 @@ from cnvtool.networks.outputs import CNV, TYPES
 from cnvtool.training.loop import Batch
 from cnvtool.training.options import Erasing, TrainOptions
 
-BINARY_WEIGHTS = (0.7, 0.3, 0.3, 0.3)  # of cnv, untypable and the two components, beside 1 for the type
+BINARY_WEIGHTS = (0.9, 0.3, 0.3, 0.3)  # of cnv, untypable and the two components, beside 1 for the type
 TISSUE_WEIGHT = 4.0  # lesions cover few cells, so this loss is small
 
 

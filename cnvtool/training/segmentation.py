@@ -28,17 +28,19 @@ from cnvtool.training.slab_samples import STORED_SIDE, LabelledSlab, SlabSampler
 from cnvtool.training.workspace import open_workspace
 from cnvtool.vocabulary import Picture, Task
 
+TONE = 0.22  # about that of a typical export
 MOST_PARTNERS = 4000  # choriocapillaris slabs kept in memory as wrong pictures
 FEWEST_SAMPLES = 160  # per epoch, however few the images
 
 
 def _load(row: SlabRow) -> LabelledSlab:
-    slab = load_slab(row.image)
+    slab = load_slab(row.image, simulated=row.simulated)
     return LabelledSlab.stored(slab.image, row.picture, slab.read_mask(row.mask) if row.mask else None)
 
 
 def _load_partner(row: SlabRow) -> LabelledSlab:
-    return LabelledSlab.stored(load_slab(row.choriocapillaris or row.image).image, Picture.CHORIOCAPILLARIS)
+    slab = load_slab(row.choriocapillaris or row.image, simulated=row.simulated)
+    return LabelledSlab.stored(slab.image, Picture.CHORIOCAPILLARIS)
 
 
 def _what_clinics_lack(rng: Rng, count: int) -> list[LabelledSlab]:
@@ -63,8 +65,9 @@ def train_segmentation(rows: Sequence[SlabRow], out: Path, options: TrainOptions
     base = find_model(options.base, Task.ACTIVITY)
     data = divide(rows, lambda row: (row.picture, row.mask is None), options)
     paper = options.preset == Preset.PAPER
-    architecture = {"kind": "seg-cnv", "backbone": None if paper else options.backbone or "mobilenetv4"}
-    settings = SlabSettings(side=128) if paper else SlabSettings()
+    backbone = None if paper else options.backbone or "mobilenetv4"
+    architecture = {"kind": "seg-cnv", "backbone": backbone, "toned": not paper}
+    settings = SlabSettings(side=128) if paper else SlabSettings(tone=TONE)
     samples = max(len(data.training), FEWEST_SAMPLES)
     recipe = Recipe(epochs=10, samples=samples, batch_size=16, learning_rate=2e-3, average_over=0.05)
     if paper:
@@ -98,7 +101,7 @@ def train_segmentation(rows: Sequence[SlabRow], out: Path, options: TrainOptions
         fit(network, objective, recipe, space, "segmenter")
         if space.rank > 0:
             return
-        exported = export_network(network, architecture, [(1, settings.side, settings.side)])
+        exported = export_network(network, architecture, [objective.held_out[0]["image"].shape])
         graph, level = open_graph(exported.onnx), base.card.thresholds["pixel"]
         overlaps = [
             np.nan

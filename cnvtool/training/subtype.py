@@ -35,6 +35,7 @@ from cnvtool.training.options import Erasing, Preset, TrainOptions
 from cnvtool.training.workspace import Workspace, open_workspace
 from cnvtool.vocabulary import Subtype, Task
 
+TONE = 0.31  # about that of a typical Spectralis export
 STAGE_1_SHARE = 0.75  # of the epochs
 LEAST_NO_CNV = 20  # scans without CNV; with fewer, fine-tuning keeps the detection that it started with
 PAPER_SAMPLES, PAPER_AUGMENTATION = 6000, 16  # three classes of 2,000, which was 16 times the paper's data
@@ -49,13 +50,13 @@ class Plan:
     simulated_share: float = 0.3
     balance: float = 0.5
     erased_share: float = 0.25  # inference erases nothing, so most training samples should not either
-    stage_2_rate: float = 0.3  # of stage 1's learning rate
+    stage_2_rate: float = 0.2  # of stage 1's learning rate
 
 
 def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
     chosen = {"kind": "erdf-net", "fifm": options.fifm, "aofu": options.aofu}
     samples = round(scans / (1 - Plan.simulated_share))
-    recipe = Recipe(epochs=36, samples=samples, batch_size=32, learning_rate=1e-3, average_over=0.08)
+    recipe = Recipe(epochs=50, samples=samples, batch_size=32, learning_rate=1e-3, average_over=0.08)
     if options.start_from:
         if options.preset == Preset.PAPER or options.backbone or not (options.fifm and options.aofu):
             raise UsageError("Fine-tuning keeps the model's network: leave out --from to choose another one.")
@@ -64,7 +65,7 @@ def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
     backbone = options.backbone or ("resnet50" if options.preset == Preset.PAPER else "mobilenetv4")
     dense = backbone.startswith(("resnet", "vgg"))
     if options.preset == Preset.DEFAULT:
-        return Plan(chosen | {"backbone": backbone}, BandSettings(), replace(recipe, dense=dense))
+        return Plan(chosen | {"backbone": backbone}, BandSettings(tone=TONE), replace(recipe, dense=dense))
     recipe = Recipe(
         epochs=60,
         samples=min(PAPER_SAMPLES, PAPER_AUGMENTATION * scans),

@@ -34,6 +34,16 @@ def test_flips_and_turns_move_the_outline_and_nothing_else(eye, view):
     assert (turned.activity, turned.score) == (plain.activity, plain.score)
 
 
+@pytest.mark.parametrize("gamma", [0.75, 1.3])
+def test_a_gamma_changes_neither_the_outline_nor_the_signs(gamma):
+    for seed in range(4):
+        outer = samples.eye(seed).outer
+        plain, changed = (cnvtool.assess_activity(image) for image in (outer, to_grey((outer / 255) ** gamma)))
+        assert dice(plain.masks.lesion, changed.masks.lesion) > 0.97
+        for sign in ("shape", "branching", "anastomoses", "arcade"):
+            assert changed.criteria[sign].probability == pytest.approx(plain.criteria[sign].probability, abs=0.06)
+
+
 def test_millimetres_come_only_from_a_known_scale(tmp_path, eye):
     three, six, unknown = (cnvtool.assess_activity(eye.outer, fov_mm=size) for size in (3, 6, None))
     assert six.measurements["lesion_area_mm2"] == pytest.approx(4 * three.measurements["lesion_area_mm2"], rel=1e-4)

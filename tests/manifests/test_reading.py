@@ -99,6 +99,13 @@ def test_signs_may_be_partly_labelled(folder):
     assert (row.signs, row.fov_mm) == ({"shape": True, "anastomoses": False}, 6)
 
 
+def test_how_plainly_a_sign_shows_is_a_share(folder):
+    [row] = read_slab_manifest(written(folder, "outer;shape_shown;halo_shown\nScans/a b.png;0,25;40 %")).rows
+    assert row.shown == {"shape": 0.25, "halo": 0.4}
+    with pytest.raises(UsageError, match="from 0 to 1"):
+        read_slab_manifest(written(folder, "outer,shape_shown\nScans/a b.png,40"))
+
+
 @pytest.mark.parametrize(
     "text", ["2020-01-31", "31.01.2020", "31/1/2020", "01/31/2020", "20200131", "2020-01-31 00:00:00"]
 )

@@ -16,6 +16,14 @@ def test_the_papers_u_net_has_about_1_6_million_parameters():
     assert network(torch.rand(2, 1, 128, 128))[0].shape == (2, 1, 128, 128)
 
 
+def test_the_slabs_own_tone_bears_on_the_kind_of_picture_alone():
+    torch.manual_seed(0)
+    network, slabs = Segmenter(backbone="mobilenetv4", toned=True).eval(), torch.rand(1, 2, 64, 64)
+    (mask, verdict), (other_mask, other) = network(slabs), network(torch.stack([slabs[:, 0], slabs[:, 1] / 3], 1))
+    assert torch.equal(mask, other_mask) and verdict[0, 0] == other[0, 0]
+    assert not torch.allclose(verdict[0, 1:], other[0, 1:])
+
+
 def test_table_2_decides_which_layers_train():
     network = PaperSignClassifiers()
     for sign, count in {"shape": 3, "anastomoses": 1, "branching": 0, "halo": 0}.items():

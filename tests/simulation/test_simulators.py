@@ -27,9 +27,9 @@ def test_bruchs_membrane_is_traced_and_a_detachment_lifts_the_rpe_off_it():
 @pytest.mark.parametrize("sign", Sign)
 def test_each_degree_controls_its_sign(sign):
     for degree in (0, 1):
-        eyes = [simulate_eye(np.random.default_rng(seed), lesions=1, degrees={sign: degree}) for seed in range(30)]
+        eyes = [simulate_eye(np.random.default_rng(seed), lesions=1, degrees={sign: degree}) for seed in range(60)]
         labels = [eye.signs[sign] for eye in eyes if sign in eye.signs]
-        assert len(labels) >= 5 and np.mean(np.array(labels) == degree) >= 0.7
+        assert len(labels) >= 10 and np.mean(np.array(labels) == degree) >= 0.7
 
 
 def test_eyes_vary_and_their_masks_fit():

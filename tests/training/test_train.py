@@ -8,6 +8,7 @@ import pytest
 import samples
 
 import cnvtool
+from cnvtool.activity.preprocess import SignSettings
 from cnvtool.cli.app import run
 from cnvtool.manifests.reading import read_bscan_manifest
 from cnvtool.models.loading import load_model
@@ -16,6 +17,7 @@ from cnvtool.scans.fingerprints import fingerprint_file
 from cnvtool.subtype.band import BandSettings
 from cnvtool.training import subtype
 from cnvtool.training.bscan_samples import label, make_sample
+from cnvtool.training.sign_samples import BORDERLINE_WEIGHT, LabelledLesion
 from cnvtool.vocabulary import Task
 
 QUICK = ("--epochs", 1, "--no-imagenet")
@@ -45,6 +47,13 @@ def test_training_and_the_cli_see_equal_tensors(classify, tmp_path, bscan, monke
     assert np.array_equal(
         make_sample(subtype.load_bscan(path, model), label([], has_cnv=True), settings)["image"], seen[0]
     )
+
+
+def test_a_borderline_sign_is_taught_by_its_share_and_a_label_overrules_it(eye):
+    shown = {"shape": 0.3, "branching": 0.3, "halo": 0.3}
+    sample = LabelledLesion.prepare(eye.outer, None, eye.lesion, {"shape": True}, shown, SignSettings()).sample()
+    assert sample["target"][:2] == pytest.approx([1, 0.3])
+    assert sample["weight"] == pytest.approx([1, BORDERLINE_WEIGHT, 0, 0, 0])
 
 
 def test_fine_tuning_on_cnv_alone_keeps_no_cnv(cli, manifests, tmp_path):
@@ -102,7 +111,7 @@ def test_the_cnv_net_paper_preset_runs_end_to_end(cli, manifests, tmp_path, eye)
     )
     stored = find_model(tmp_path / "b")
     assert stored.card.architecture == {
-        "segmenter": {"kind": "seg-cnv", "backbone": None},
+        "segmenter": {"kind": "seg-cnv", "backbone": None, "toned": False},
         "signs": {"kind": "signs-vgg16"},
     }
     replace(stored.card, thresholds=stored.card.thresholds | {"outer": 0, "plainly_outer": 0}).write(
