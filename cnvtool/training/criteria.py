@@ -66,10 +66,9 @@ def _calibrate(rows: Sequence[SlabRow], lesions: Sequence[LabelledLesion], logit
     """Borderline signs count towards the calibration, on the side they lean to, but not towards the figures."""
     bootstrap, calibration, figures = Bootstrap(rows), {}, {}
     for index, sign in enumerate(Sign):
-        truth, shown = np.array([(lesion.truth[index], lesion.shown[index]) for lesion in lesions]).T
-        leaning = np.where(np.isfinite(truth), truth, shown)
-        known = np.isfinite(leaning)
-        scale, bias = fit_binary(logits[known, index], leaning[known] > 0.5)
+        truth, target = np.array([(lesion.truth[index], lesion.target[index]) for lesion in lesions]).T
+        known = np.isfinite(target)
+        scale, bias = fit_binary(logits[known, index], target[known] > 0.5)
         bias = 0.0 if all(row.simulated for row in rows) else bias  # the simulator has drawn the line already
         calibration[sign.value] = [scale, bias]
         right = (logits[:, index] * scale + bias > 0) == truth

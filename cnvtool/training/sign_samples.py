@@ -25,7 +25,7 @@ BORDERLINE_WEIGHT = 0.6  # of a sign that has no label but a share, beside 1 for
 class LabelledLesion:
     inputs: list[Grey]  # as bytes, to keep thousands in memory
     truth: Floats  # per Sign: 1, 0, or NaN where unlabelled
-    shown: Floats  # per Sign: from 0 to 1, or NaN; it stands in where there is no label
+    target: Floats  # per Sign: the label, else how plainly it shows from 0 to 1, else NaN
 
     @classmethod
     def prepare(
@@ -41,14 +41,14 @@ class LabelledLesion:
         values = np.array([[each.get(sign, np.nan) for sign in Sign] for each in (signs, shown)], np.float32)
         if deep is None:
             values[:, list(Sign).index(Sign.HALO)] = np.nan
-        return cls([to_grey(part) for part in inputs], *values)
+        truth, shares = values
+        return cls([to_grey(part) for part in inputs], truth, np.where(np.isfinite(truth), truth, shares))
 
     def sample(self) -> Sample:
-        labelled = np.isfinite(self.truth)
         return {
             **{name: part.astype(np.float32) / 255 for name, part in zip(INPUTS, self.inputs, strict=True)},
-            "target": np.nan_to_num(np.where(labelled, self.truth, self.shown)),
-            "weight": np.where(labelled, 1, BORDERLINE_WEIGHT * np.isfinite(self.shown)),
+            "target": np.nan_to_num(self.target),
+            "weight": np.where(np.isfinite(self.truth), 1, BORDERLINE_WEIGHT * np.isfinite(self.target)),
         }
 
 
