@@ -37,6 +37,7 @@ def evaluate(
     seed: options.Seed = 0,
     backbone: options.Backbone = None,
     pretrained: options.Pretrained = True,
+    distil: options.Distil = False,
     fifm: options.Fifm = True,
     aofu: options.Aofu = True,
     two_stage: options.TwoStage = True,

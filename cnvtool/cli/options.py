@@ -37,6 +37,7 @@ Backbone = Annotated[
     str | None, Option(metavar="NAME", help="mobilenetv4, mobilenetv3, efficientnet, resnet18, resnet50 or vgg16.")
 ]
 Pretrained = Annotated[bool, Option("--imagenet/--no-imagenet", help="Start from ImageNet weights, not random ones.")]
+Distil = Annotated[bool, Option("--distil", help="ERDF-Net also learns from a larger network, trained first.")]
 Fifm = Annotated[bool, Option(help="Ablation: ERDF-Net's erasing and reconstruction.")]
 Aofu = Annotated[bool, Option(help="Ablation: ERDF-Net's fusion and attention.")]
 TwoStage = Annotated[bool, Option("--two-stage/--one-stage", help="Ablation: train the backbone alone first.")]

@@ -31,6 +31,7 @@ def train(
     ] = None,
     backbone: options.Backbone = None,
     pretrained: options.Pretrained = True,
+    distil: options.Distil = False,
     fifm: options.Fifm = True,
     aofu: options.Aofu = True,
     two_stage: options.TwoStage = True,

@@ -1,5 +1,7 @@
 """ImageNet networks for grey images, cut into the stages that ERDF-Net needs."""
 
+from typing import Any
+
 import timm
 import torch
 from torch import nn
@@ -17,18 +19,22 @@ BACKBONES = {
 STRIDES = (4, 8, 16, 32)
 
 
+def imagenet_model(name: str, *, pretrained: bool, in_chans: int = 1, **settings: Any) -> nn.Module:
+    """timm's network of this name, without its classifier."""
+    try:
+        return timm.create_model(name, pretrained=pretrained, in_chans=in_chans, num_classes=0, **settings)
+    except OSError as error:
+        raise UsageError(
+            f"The ImageNet weights timm/{name} could not be fetched from huggingface.co: "
+            "connect to the network once, or start --from a model."
+        ) from error
+
+
 def backbone_layers(name: str, *, pretrained: bool, channels: int = 1) -> list[nn.Module]:
     """The convolutional part, as layers to be run in order."""
     if name not in BACKBONES:
         raise UsageError(f"The backbone must be one of {', '.join(BACKBONES)}, not '{name}'.")
-    try:
-        whole = timm.create_model(BACKBONES[name], pretrained=pretrained, in_chans=channels, num_classes=0)
-    except OSError as error:
-        raise UsageError(
-            f"The ImageNet weights timm/{BACKBONES[name]} could not be fetched from huggingface.co: "
-            "connect to the network once, or start --from a model."
-        ) from error
-    parts = dict(whole.named_children())
+    parts = dict(imagenet_model(BACKBONES[name], pretrained=pretrained, in_chans=channels).named_children())
     if name == "vgg16":
         return list(parts["features"].children())
     if name.startswith("resnet"):

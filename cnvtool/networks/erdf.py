@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from cnvtool.networks.backbones import backbone_stages
 from cnvtool.networks.layers import conv_block, pool, resize_like
-from cnvtool.networks.outputs import OUTPUTS, TISSUES
+from cnvtool.networks.outputs import HINT_WIDTH, OUTPUTS, TISSUES
 
 INPUT_MEAN, INPUT_SPREAD = 0.3, 0.25  # of a normalised retinal band
 
@@ -84,6 +84,7 @@ class ErdfNet(nn.Module):
         width: int = 16,
         fusion_kernel: int = 1,
         hidden: int = 128,
+        hints: bool = False,
         pretrained: bool = False,
     ) -> None:
         super().__init__()
@@ -99,6 +100,8 @@ class ErdfNet(nn.Module):
         # Only training uses these, to learn from the exact masks of simulated lesions.
         self.lateral = nn.ModuleList(nn.Conv2d(channels, 24, 1) for channels in widths[1:])
         self.tissue = nn.Sequential(nn.ReLU(), nn.Conv2d(24, len(TISSUES), 3, padding=1))
+        # And these, to learn from a teacher's features.
+        self.hints = nn.ModuleList(nn.Conv2d(channels, HINT_WIDTH, 1) for channels in widths[2:] if hints)
 
     def predict(self, images: Tensor, erased: Tensor | None = None, *, plain: bool = False) -> Prediction:
         """`plain` is stage 1, the backbone alone. `erased` holds erased copies of the first images."""

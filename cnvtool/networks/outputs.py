@@ -4,3 +4,5 @@ OUTPUTS = ("type1", "type2", "mixed", "cnv", "untypable", "under_rpe", "above_rp
 TYPES = slice(0, 3)
 CNV, UNTYPABLE, UNDER_RPE, ABOVE_RPE = range(3, 7)
 TISSUES = ("under_rpe", "above_rpe", "rpe")
+HINTS = ("hint_16", "hint_32")  # summaries of a teacher's feature maps at these strides
+HINT_WIDTH = 64

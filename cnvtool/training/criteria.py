@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cnvtool.activity.outline import read_slab
+from cnvtool.activity.outline import outline_lesion, read_slab
 from cnvtool.activity.preprocess import SignSettings, SlabSettings
 from cnvtool.arrays import Floats
 from cnvtool.errors import UsageError
@@ -37,11 +37,10 @@ USABLE_OUTLINE = 0.55  # Dice with the true one
 def _prepare(row: SlabRow, model: Model, settings: SignSettings) -> LabelledLesion | None:
     """The classifiers learn on the segmenter's outline, as they will be used, unless the truth shows it wrong."""
     slab = load_slab(row.image, simulated=row.simulated)
-    reading = read_slab(
-        slab.image, model.networks["segmenter"], SlabSettings(**model.card.preprocessing["segmenter"]), [0]
-    )
-    thresholds = model.card.thresholds
-    lesion = reading.outline(slab.image.shape, thresholds["pixel"]) & (reading.pixels.max() > thresholds["faint_pixel"])
+    segmenter = model.networks["segmenter"], SlabSettings(**model.card.preprocessing["segmenter"])
+    reading, thresholds = read_slab(slab.image, *segmenter, [0]), model.card.thresholds
+    lesion = outline_lesion(slab.image, reading, *segmenter, thresholds["pixel"])
+    lesion &= reading.pixels.max() > thresholds["faint_pixel"]
     if row.mask and dice(lesion, truth := slab.read_mask(row.mask)) < USABLE_OUTLINE:
         lesion = truth
     deep = None
@@ -91,7 +90,7 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
     recipe = Recipe(epochs=10, samples=len(data.training), batch_size=32, learning_rate=1.5e-3, average_over=0.08)
     if paper:
         recipe = replace(
-            recipe, epochs=50, batch_size=16, learning_rate=1e-4, weight_decay=0, average_over=0, patience=8, dense=True
+            recipe, epochs=50, batch_size=16, learning_rate=1e-4, weight_decay=0, average_over=0, patience=8
         )
     fine_tuning = options.start_from and not paper and not options.backbone
     if fine_tuning:

@@ -7,13 +7,35 @@ from torch import Tensor
 from torch.nn import functional
 
 from cnvtool.networks.erasing import erase_random, erase_salient, salient_area
-from cnvtool.networks.erdf import ErdfNet
-from cnvtool.networks.outputs import CNV, TYPES
+from cnvtool.networks.erdf import ErdfNet, Prediction
+from cnvtool.networks.layers import resize_like
+from cnvtool.networks.outputs import CNV, HINTS, TYPES
 from cnvtool.training.loop import Batch
 from cnvtool.training.options import Erasing, TrainOptions
 
 BINARY_WEIGHTS = (0.9, 0.3, 0.3, 0.3)  # of cnv, untypable and the two components, beside 1 for the type
 TISSUE_WEIGHT = 4.0  # lesions cover few cells, so this loss is small
+HINT_WEIGHT = 1.0
+
+
+def label_loss(logits: Tensor, tissues: Tensor, batch: Batch) -> Tensor:
+    """Of the logits of OUTPUTS, and of the maps of TISSUES where a sample has them."""
+    logits, target, weight = logits.float(), batch["target"], batch["weight"]
+    types = -(target[:, TYPES] * logits[:, TYPES].log_softmax(1) * weight[:, TYPES]).sum(1)
+    binary = functional.binary_cross_entropy_with_logits(logits[:, CNV:], target[:, CNV:], reduction="none")
+    loss = (types + (binary * weight[:, CNV:] * logits.new_tensor(BINARY_WEIGHTS)).sum(1)).mean()
+    # Runs on all samples so that every process has the same gradients to exchange.
+    truth, known = batch["tissues"], batch["has_tissues"]
+    cells = functional.binary_cross_entropy_with_logits(resize_like(tissues.float(), truth), truth, reduction="none")
+    return loss + TISSUE_WEIGHT * (cells.mean((1, 2, 3)) * known).sum() / known.sum().clamp(min=1)
+
+
+def _hint_loss(network: ErdfNet, prediction: Prediction, batch: Batch) -> Tensor:
+    errors = [
+        (resize_like(project(level).float(), batch[name]) - batch[name]).square().mean((1, 2, 3))
+        for name, project, level in zip(HINTS, network.hints, prediction.pyramid[1:], strict=True)
+    ]
+    return (torch.stack(errors) * batch["has_hints"]).mean()
 
 
 @dataclass(frozen=True)
@@ -32,7 +54,7 @@ class ErdfLoss:
         return erase_salient(images, area, self.options.erase_ratio)
 
     def __call__(self, network: ErdfNet, batch: Batch) -> Tensor:
-        images, target, weight = batch["image"], batch["target"].clone(), batch["weight"]
+        images, target = batch["image"], batch["target"].clone()
         if self.keep_detection and self.guide:
             with torch.no_grad():
                 target[:, CNV] = self.guide.predict(images).logits[:, CNV].sigmoid()
@@ -43,14 +65,5 @@ class ErdfLoss:
         elif count and self.options.erasing == Erasing.SALIENT and self.options.fifm:
             erased = self._erase(network, images[:count])
         prediction = network.predict(images, erased, plain=self.plain)
-        logits = prediction.logits.float()
-
-        types = -(target[:, TYPES] * logits[:, TYPES].log_softmax(1) * weight[:, TYPES]).sum(1)
-        binary = functional.binary_cross_entropy_with_logits(logits[:, CNV:], target[:, CNV:], reduction="none")
-        loss = (types + (binary * weight[:, CNV:] * logits.new_tensor(BINARY_WEIGHTS)).sum(1)).mean()
-        # Runs on all samples so that every process has the same gradients to exchange.
-        tissues = functional.binary_cross_entropy_with_logits(
-            network.segment(prediction.pyramid).float(), batch["tissues"], reduction="none"
-        )
-        known = batch["has_tissues"]
-        return loss + TISSUE_WEIGHT * (tissues.mean((1, 2, 3)) * known).sum() / known.sum().clamp(min=1)
+        loss = label_loss(prediction.logits, network.segment(prediction.pyramid), batch | {"target": target})
+        return loss + HINT_WEIGHT * _hint_loss(network, prediction, batch) if "has_hints" in batch else loss

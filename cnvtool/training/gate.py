@@ -1,7 +1,7 @@
 """Training the gate that tells B-scans from other pictures. The others are all simulated."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import cv2
@@ -100,6 +100,9 @@ class GateSampler:
             image = np.ascontiguousarray(image[top:-bottom, left:-right])
             if chance(rng, 0.2):  # vignetted
                 image = to_grey(image / 255 * np.exp(np.minimum(1.3 * clouds(rng, image.shape, 160) - 1, 0)))
+            if chance(rng, 0.08):  # next to no signal, so that a logo is the brightest thing in it
+                shade = np.exp(np.minimum(clouds(rng, image.shape, 200) - 1, 0))
+                image = add_marks(rng, to_grey(image / 255 * shade * log_uniform(rng, 0.1, 0.8)))
             return restyle(rng, image) if chance(rng, 0.4) else image
         scan = self._bscan(rng)
         upside_down = np.roll(pick(rng, self.scans)[::-1], rng.integers(-50, 50), axis=0)
@@ -121,13 +124,10 @@ def train_gate(rows: Sequence[BScanRow], out: Path, options: TrainOptions) -> No
     """Replace the gate of a subtype model. Every row counts as a B-scan, whatever its label."""
     base = find_model(options.base, Task.SUBTYPE)
     data = divide(rows, lambda row: row.has_cnv, options)
-    recipe = Recipe(
-        epochs=options.epochs or 28,
-        samples=2 * len(data.training),
-        batch_size=32,
-        learning_rate=2e-3,
-        average_over=0.05,
-    )
+    recipe = Recipe(epochs=28, samples=2 * len(data.training), batch_size=32, learning_rate=2e-3, average_over=0.05)
+    if options.start_from:
+        recipe = recipe.for_fine_tuning(epochs=6, patience=None)
+    recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
 
     def load(row: BScanRow) -> Grey:
         return resize(clear_wedges(to_plain_grey(read_pixels(row.image))), SHAPE)
@@ -137,7 +137,10 @@ def train_gate(rows: Sequence[BScanRow], out: Path, options: TrainOptions) -> No
         sampler = GateSampler(for_each_row(load, data.training, space.threads), rng)
         real = [_sample(image, is_bscan=True) for image in for_each_row(load, data.held_out, space.threads)]
         held_out = real + [_sample(other_picture(rng), is_bscan=False) for _ in real]
-        network = build_network(ARCHITECTURE, pretrained=options.pretrained)
+        if options.start_from:
+            network = build_network(ARCHITECTURE, base.read("gate.safetensors"))
+        else:
+            network = build_network(ARCHITECTURE, pretrained=options.pretrained)
         fit(network, Objective(sampler, _loss, held_out), recipe, space, "gate")
         if space.rank > 0:
             return

@@ -19,6 +19,7 @@ from cnvtool.errors import CnvtoolError
 from cnvtool.parallel import ordered_map
 from cnvtool.simulation.fields import Rng
 from cnvtool.training.checkpoints import History, load_checkpoint, save_checkpoint
+from cnvtool.training.precision import fast_type, mixed_precision
 from cnvtool.training.workspace import Workspace
 
 Sample: TypeAlias = dict[str, Floats]
@@ -41,9 +42,8 @@ class Recipe:
     average_over: float = 0.0  # the share of all steps that the running mean of the weights looks back on
     patience: int | None = None  # epochs without gain before stopping at the best one; None keeps the last
     frozen_statistics: bool = False  # keep batch normalisation as it is, for small data sets
-    dense: bool = False  # of plain convolutions, which alone gain from bfloat16 on a CPU
 
-    def for_fine_tuning(self, *, epochs: int, patience: int) -> "Recipe":
+    def for_fine_tuning(self, *, epochs: int, patience: int | None) -> "Recipe":
         """Gentle on a few hundred images; thousands can bear a faster rate and their own statistics."""
         few = self.samples < PLENTY
         rate = self.learning_rate * (0.12 if few else 0.4)
@@ -63,14 +63,6 @@ class Objective(Generic[Net]):
 def collate(samples: Sequence[Sample], device: torch.device) -> Batch:
     stacked = {key: np.stack([sample[key] for sample in samples]) for key in samples[0]}
     return {key: torch.from_numpy(value).to(device, torch.float32) for key, value in stacked.items()}
-
-
-def _autocast(device: torch.device, recipe: Recipe) -> torch.autocast:
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.autocast("cuda", torch.bfloat16 if native else torch.float16)
-    fast = device.type == "cpu" and recipe.dense and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast("cpu", torch.bfloat16, enabled=fast)
 
 
 def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
@@ -103,7 +95,7 @@ class _Trainer(Generic[Net]):
         self.averaged = deepcopy(network).eval() if recipe.average_over else network
         self.best = deepcopy(network) if recipe.patience else self.averaged
         self.optimiser = _optimiser(network, recipe)
-        self.scaler = torch.GradScaler(enabled=_autocast(space.device, recipe).fast_dtype == torch.float16)
+        self.scaler = torch.GradScaler(enabled=fast_type(space.device) == torch.float16)
         self.epoch_steps = math.ceil(recipe.samples / recipe.batch_size)
         self.steps = recipe.epochs * self.epoch_steps
         self.followed = _floats(self.averaged), _floats(network)
@@ -117,7 +109,7 @@ class _Trainer(Generic[Net]):
         warm = min(1, (step + 1) / (WARM_UP_SHARE * self.steps))
         for group in self.optimiser.param_groups:
             group["lr"] = self.recipe.learning_rate * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
-        with _autocast(self.space.device, self.recipe):
+        with mixed_precision(self.space.device):
             loss = self.objective.loss(self.network, collate(samples, self.space.device))
         self.optimiser.zero_grad()
         self.scaler.scale(loss).backward()
@@ -139,9 +131,8 @@ class _Trainer(Generic[Net]):
             if self.recipe.frozen_statistics and isinstance(module, nn.BatchNorm2d):
                 module.eval()
         steps = range(epoch * self.epoch_steps, (epoch + 1) * self.epoch_steps)
-        workers = 1 if self.space.device.type == "cpu" else self.space.threads
         total = 0.0
-        for step, samples in zip(steps, ordered_map(self._draw, steps, workers), strict=True):
+        for step, samples in zip(steps, ordered_map(self._draw, steps, self.space.drawing_threads), strict=True):
             total += self._step(step, samples)
             advance()
         if self.space.processes > 1:
@@ -155,8 +146,7 @@ class _Trainer(Generic[Net]):
         total = torch.zeros(1, device=self.space.device)
         for start in range(0, len(samples), size):
             chunk = samples[start : start + size]
-            with _autocast(self.space.device, self.recipe):
-                total += self.objective.loss(self.averaged, collate(chunk, self.space.device)) * len(chunk)
+            total += self.objective.loss(self.averaged, collate(chunk, self.space.device)) * len(chunk)
         if self.space.processes > 1:
             _average_over_processes([total])  # so that all processes stop at the same epoch
         return total.item() / len(samples)

@@ -34,6 +34,7 @@ class TrainOptions:
 
     # ERDF-Net
     backbone: str | None = None
+    distil: bool = False  # train a larger teacher first, and learn from its answers too
     fifm: bool = True
     aofu: bool = True
     two_stage: bool = True

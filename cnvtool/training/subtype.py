@@ -28,6 +28,7 @@ from cnvtool.subtype.locate import locate_bscan
 from cnvtool.training.bscan_samples import BScanSampler, label_row, make_sample
 from cnvtool.training.calibration import choose_type_threshold, fit_binary, fit_scaling
 from cnvtool.training.data import describe_rows, divide, for_each_row
+from cnvtool.training.distillation import Lessons, train_teacher
 from cnvtool.training.erdf_loss import ErdfLoss
 from cnvtool.training.export import TrainedPart, export_network, write_model
 from cnvtool.training.loop import Objective, Recipe, Sample, fit
@@ -54,18 +55,21 @@ class Plan:
 
 
 def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
-    chosen = {"kind": "erdf-net", "fifm": options.fifm, "aofu": options.aofu}
+    chosen = {"kind": "erdf-net", "fifm": options.fifm, "aofu": options.aofu} | (
+        {"hints": True} if options.distil else {}
+    )
     samples = round(scans / (1 - Plan.simulated_share))
     recipe = Recipe(epochs=50, samples=samples, batch_size=32, learning_rate=1e-3, average_over=0.08)
     if options.start_from:
         if options.preset == Preset.PAPER or options.backbone or not (options.fifm and options.aofu):
             raise UsageError("Fine-tuning keeps the model's network: leave out --from to choose another one.")
+        if options.distil:
+            raise UsageError("Distillation trains a new network: give --rest-from instead of --from.")
         recipe = recipe.for_fine_tuning(epochs=25, patience=6)
         return Plan(base.architecture["classifier"], BandSettings(**base.preprocessing["classifier"]), recipe)
     backbone = options.backbone or ("resnet50" if options.preset == Preset.PAPER else "mobilenetv4")
-    dense = backbone.startswith(("resnet", "vgg"))
     if options.preset == Preset.DEFAULT:
-        return Plan(chosen | {"backbone": backbone}, BandSettings(tone=TONE), replace(recipe, dense=dense))
+        return Plan(chosen | {"backbone": backbone}, BandSettings(tone=TONE), recipe)
     recipe = Recipe(
         epochs=60,
         samples=min(PAPER_SAMPLES, PAPER_AUGMENTATION * scans),
@@ -74,7 +78,6 @@ def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
         optimiser="sgd",
         weight_decay=5e-4,
         patience=5,
-        dense=dense,
     )
     architecture = chosen | {"backbone": backbone, "width": 64, "fusion_kernel": 3, "hidden": 512}
     return Plan(architecture, BandSettings(rows=224, columns=224, flatten=False), recipe, 0, 1, 1, 1)
@@ -173,6 +176,9 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
             )
             fit(network, replace(objective, loss=loss), plan.recipe, space, "fine-tuning")
         else:
+            if options.distil:
+                teacher = train_teacher(sampler, held_out, plan.recipe, space, pretrained=options.pretrained)
+                objective = replace(objective, draw=Lessons.prepare(teacher, sampler, plan.recipe, space))
             network = build_network(plan.architecture, pretrained=options.pretrained)
             _train_stages(network, objective, plan, options, space)
         if space.rank > 0:

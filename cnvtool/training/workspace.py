@@ -37,6 +37,11 @@ class Workspace:
             print(message, file=sys.stderr, flush=True)
 
     @property
+    def drawing_threads(self) -> int:
+        """For making samples, which on a CPU would take cores from the network."""
+        return 1 if self.device.type == "cpu" else self.threads
+
+    @property
     def checkpoints(self) -> Path:
         return self.out / "checkpoints"
 

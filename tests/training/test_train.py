@@ -79,7 +79,10 @@ def test_a_part_is_replaced_and_the_rest_copied(cli, manifests, tmp_path, eye, p
     assert cnvtool.assess_activity(eye.outer, eye.choriocapillaris, model=tmp_path / "m").activity == "active"
 
 
-@pytest.mark.parametrize("options", ["subtype --one-stage --no-aofu --erasing random", "subtype --no-fifm", "gate"])
+@pytest.mark.parametrize(
+    "options",
+    ["subtype --one-stage --no-aofu --erasing random", "subtype --no-fifm", "subtype --distil", "gate"],
+)
 def test_other_ways_to_train_give_a_working_model(cli, manifests, tmp_path, bscan, options):
     part, *flags = options.split()
     assert cli("train", part, manifests[0], *flags, *QUICK, "--out", tmp_path / "m").code == 0
@@ -88,6 +91,13 @@ def test_other_ways_to_train_give_a_working_model(cli, manifests, tmp_path, bsca
         find_model(tmp_path / "m").card.architecture["classifier"][name] == (f"--no-{name}" not in flags)
         for name in ("fifm", "aofu")
     )
+
+
+def test_a_fine_tuned_gate_still_tells_a_bscan_from_a_slab(cli, manifests, tmp_path, bscan, eye):
+    assert cli("train", "gate", manifests[0], "--from", "erdf-net", "--epochs", 1, "--out", tmp_path / "m").code == 0
+    assert find_model(tmp_path / "m").card.files["gate.onnx"] != find_model("erdf-net").card.files["gate.onnx"]
+    statuses = [cnvtool.classify_subtype(image, model=tmp_path / "m").status for image in (bscan, eye.outer)]
+    assert statuses == ["ok", "ungradable"]
 
 
 def test_the_erdf_paper_preset_runs_end_to_end(cli, manifests, tmp_path, bscan, monkeypatch):

@@ -1,0 +1,114 @@
+"""Distillation: a teacher reads many distorted bands once, and ERDF-Net learns its answers and its features."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cnvtool.networks.outputs import CNV, HINT_WIDTH, HINTS, TYPES
+from cnvtool.networks.teacher import Teacher
+from cnvtool.parallel import ordered_map
+from cnvtool.simulation.fields import Rng, chance, mix, pick, ramp
+from cnvtool.training.erdf_loss import label_loss
+from cnvtool.training.loop import Batch, Objective, Recipe, Sample, collate, fit
+from cnvtool.training.precision import mixed_precision
+from cnvtool.training.workspace import Workspace
+
+TEACHER_EPOCHS = 1 / 8  # of the student's
+REPEATS = 5  # how often the student sees each lesson
+MOST_LESSONS = 45_000  # they are kept in memory, at 110 kB each
+BLENDED_SHARE = 0.25  # of the lessons
+TEACHER_SHARE = 0.7  # of a target that also has a label
+LEVELS = 170  # a band runs from 0 to 1.5, and is kept in bytes
+CHUNK = 16
+
+
+def _teacher_loss(teacher: Teacher, batch: Batch) -> Tensor:
+    prediction = teacher.predict(batch["image"])
+    return label_loss(prediction.logits, teacher.segment(prediction.pyramid), batch)
+
+
+def train_teacher(
+    draw: Callable[[Rng], Sample], held_out: Sequence[Sample], student: Recipe, space: Workspace, *, pretrained: bool
+) -> Teacher:
+    teacher = Teacher(pretrained=pretrained)
+    recipe = replace(student, epochs=math.ceil(student.epochs * TEACHER_EPOCHS), batch_size=16, learning_rate=2e-4)
+    fit(teacher, Objective(draw, _teacher_loss, held_out), recipe, replace(space, histories={}), "teacher")
+    return teacher
+
+
+def blend(rng: Rng, first: Sample, second: Sample) -> Sample:
+    """One band fades into another from side to side. The teacher has seen neither that picture nor a label for it."""
+    columns = np.arange(first["image"].shape[-1], dtype=np.float32)
+    seam, width = rng.uniform(0.3, 0.7) * len(columns), rng.uniform(0.03, 0.3) * len(columns)
+    image = mix(first["image"], second["image"], ramp(columns, seam - width, seam + width))
+    return first | {"image": image, "weight": 0 * first["weight"], "has_tissues": np.array(False)}
+
+
+def _cells(features: Tensor) -> Tensor:
+    """Channels last, and standardised in each cell."""
+    return functional.layer_norm(features.float().permute(0, 2, 3, 1), features.shape[1:2])
+
+
+def _summariser(features: Tensor) -> Callable[[Tensor], Tensor]:
+    """Reduces maps like these to their principal components, with a mean square of 1."""
+    cells = _cells(features).flatten(0, 2)
+    mean, (variances, axes) = cells.mean(0), torch.linalg.eigh(cells.T.cov())
+    basis = axes[:, -HINT_WIDTH:] / variances[-HINT_WIDTH:].mean().sqrt()
+    return lambda maps: ((_cells(maps) - mean) @ basis).permute(0, 3, 1, 2)
+
+
+def _lesson(sample: Sample, logits: Tensor, hints: Sequence[Tensor]) -> Sample:
+    answer = torch.cat([logits[TYPES].softmax(0), logits[CNV:].sigmoid()]).cpu().numpy()
+    # The teacher learnt types only where there is CNV.
+    sureness = np.where(np.arange(len(answer)) == CNV, 1, answer[CNV])
+    taught, labelled = TEACHER_SHARE * sureness, (1 - TEACHER_SHARE) * sample["weight"]
+    return {
+        "image": np.round(np.minimum(sample["image"] * LEVELS, 255)).astype(np.uint8),
+        "target": (taught * answer + labelled * sample["target"]) / np.maximum(taught + labelled, 1e-9),
+        "weight": taught + labelled,
+        "tissues": sample["tissues"].astype(np.float16),
+        "has_tissues": sample["has_tissues"],
+    } | {name: hint.half().cpu().numpy() for name, hint in zip(HINTS, hints, strict=True)}
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Draws samples that the teacher has read."""
+
+    kept: Sequence[Sample]
+
+    @classmethod
+    @torch.no_grad()
+    def prepare(cls, teacher: Teacher, draw: Callable[[Rng], Sample], student: Recipe, space: Workspace) -> "Lessons":
+        def chunk(index: int) -> list[Sample]:
+            rng = np.random.default_rng((space.seed, index))
+            samples = [draw(rng) for _ in range(CHUNK)]
+            return [blend(rng, each, pick(rng, samples)) if chance(rng, BLENDED_SHARE) else each for each in samples]
+
+        def read(samples: list[Sample]) -> list[Tensor]:
+            with mixed_precision(space.device):
+                prediction = teacher.predict(collate(samples, space.device)["image"])
+            return [prediction.logits.float(), *prediction.pyramid]
+
+        chunks = max(math.ceil(min(student.epochs * student.samples / REPEATS, MOST_LESSONS) / CHUNK), space.processes)
+        space.say(f"teacher: reading {chunks * CHUNK:,} bands")
+        _, *levels = zip(*(read(chunk(index)) for index in range(min(chunks, 16))), strict=True)
+        summarisers = [_summariser(torch.cat(level)) for level in levels]
+        kept: list[Sample] = []
+        for samples in ordered_map(chunk, range(space.rank, chunks, space.processes), space.drawing_threads):
+            logits, *pyramid = read(samples)
+            hints = [summarise(level) for summarise, level in zip(summarisers, pyramid, strict=True)]
+            kept += map(_lesson, samples, logits, zip(*hints, strict=True))
+        return cls(kept)
+
+    def __call__(self, rng: Rng) -> Sample:
+        lesson, mirrored = pick(rng, self.kept), chance(rng, 0.3)
+        image, tissues = (lesson[name][..., :: -1 if mirrored else 1] for name in ("image", "tissues"))
+        image = image * np.float32(rng.uniform(0.93, 1.07) / LEVELS)
+        # A mirror image has the same answer, but other features.
+        return lesson | {"image": image, "tissues": tissues, "has_hints": np.array(not mirrored)}
