@@ -7,7 +7,7 @@ import numpy as np
 
 from cnvtool.activity import measurements
 from cnvtool.activity.finding import ActivityFinding, Criterion, LesionMasks
-from cnvtool.activity.outline import ALL_VIEWS, Reading, outline_lesion, read_slab
+from cnvtool.activity.outline import ALL_VIEWS, Reading, read_slab
 from cnvtool.activity.preprocess import SignSettings, SlabSettings
 from cnvtool.activity.regions import Halo, Regions, sign_inputs
 from cnvtool.activity.rule import three_of_five
@@ -63,14 +63,15 @@ def _check_pictures(first: Reading, second: Reading | None, thresholds: Mapping[
         raise UngradableError("The second picture is no choriocapillaris slab: replace it, or leave it out.")
 
 
-def _find_lesion(slab: Grey, reading: Reading, model: Model, settings: SlabSettings) -> tuple[ActivityFinding, Mask]:
-    shape, thresholds = slab.shape, model.card.thresholds
+def _find_lesion(
+    reading: Reading, shape: tuple[int, ...], thresholds: Mapping[str, float]
+) -> tuple[ActivityFinding, Mask]:
     probability, outer = round(reading.lesion, 4), reading.picture[Picture.OUTER]
     if probability < thresholds["no_cnv"] and outer >= thresholds["plainly_outer"]:
         return ActivityFinding(Status.NO_CNV, NO_CNV_REASON, probability), np.zeros(shape, bool)
     if reading.pixels.max() <= thresholds["faint_pixel"]:
         return ActivityFinding(Status.UNCERTAIN, UNPLACED, probability), np.zeros(shape, bool)
-    lesion = outline_lesion(slab, reading, model.networks["segmenter"], settings, thresholds["pixel"])
+    lesion = reading.outline(shape, thresholds["pixel"])
     if probability >= thresholds["cnv"] and outer >= thresholds["outer"]:
         return ActivityFinding(Status.OK, None, probability), lesion
     return ActivityFinding(Status.UNCERTAIN, DOUBTFUL, probability), lesion
@@ -139,7 +140,7 @@ def analyse_slabs(
     partner = None if deep is None else read_slab(deep, network, settings, views=[0])
     _check_pictures(reading, partner, thresholds, supplied=mask is not None)
     if mask is None:
-        finding, mask = _find_lesion(outer, reading, model, settings)
+        finding, mask = _find_lesion(reading, outer.shape, thresholds)
     elif mask.any():
         finding = ActivityFinding(Status.OK)
     else:

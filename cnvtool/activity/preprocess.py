@@ -17,7 +17,6 @@ HALO_WINDOW_MARGIN = 2.4
 class SlabSettings:
     side: int = 256  # of the segmenter's input
     tone: float | None = None  # the slab's mean after a power law, which undoes the export's gamma
-    zoom: float = 1  # the most that a second look at the lesion magnifies it
 
 
 @dataclass(frozen=True, kw_only=True)

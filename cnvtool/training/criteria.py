@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cnvtool.activity.outline import outline_lesion, read_slab
+from cnvtool.activity.outline import read_slab
 from cnvtool.activity.preprocess import SignSettings, SlabSettings
 from cnvtool.arrays import Floats
 from cnvtool.errors import UsageError
@@ -37,10 +37,11 @@ USABLE_OUTLINE = 0.55  # Dice with the true one
 def _prepare(row: SlabRow, model: Model, settings: SignSettings) -> LabelledLesion | None:
     """The classifiers learn on the segmenter's outline, as they will be used, unless the truth shows it wrong."""
     slab = load_slab(row.image, simulated=row.simulated)
-    segmenter = model.networks["segmenter"], SlabSettings(**model.card.preprocessing["segmenter"])
-    reading, thresholds = read_slab(slab.image, *segmenter, [0]), model.card.thresholds
-    lesion = outline_lesion(slab.image, reading, *segmenter, thresholds["pixel"])
-    lesion &= reading.pixels.max() > thresholds["faint_pixel"]
+    reading = read_slab(
+        slab.image, model.networks["segmenter"], SlabSettings(**model.card.preprocessing["segmenter"]), [0]
+    )
+    thresholds = model.card.thresholds
+    lesion = reading.outline(slab.image.shape, thresholds["pixel"]) & (reading.pixels.max() > thresholds["faint_pixel"])
     if row.mask and dice(lesion, truth := slab.read_mask(row.mask)) < USABLE_OUTLINE:
         lesion = truth
     deep = None

@@ -24,7 +24,7 @@ from cnvtool.training.data import describe_rows, divide, for_each_row
 from cnvtool.training.export import TrainedPart, export_network, write_model
 from cnvtool.training.loop import Objective, Recipe, fit
 from cnvtool.training.options import Preset, TrainOptions
-from cnvtool.training.slab_samples import MOST_ZOOM, STORED_SIDE, LabelledSlab, SlabSampler, make_sample, segmenter_loss
+from cnvtool.training.slab_samples import STORED_SIDE, LabelledSlab, SlabSampler, make_sample, segmenter_loss
 from cnvtool.training.workspace import open_workspace
 from cnvtool.vocabulary import Picture, Task
 
@@ -67,7 +67,7 @@ def train_segmentation(rows: Sequence[SlabRow], out: Path, options: TrainOptions
     paper = options.preset == Preset.PAPER
     backbone = None if paper else options.backbone or "mobilenetv4"
     architecture = {"kind": "seg-cnv", "backbone": backbone, "toned": not paper}
-    settings = SlabSettings(side=128) if paper else SlabSettings(tone=TONE, zoom=MOST_ZOOM)
+    settings = SlabSettings(side=128) if paper else SlabSettings(tone=TONE)
     samples = max(len(data.training), FEWEST_SAMPLES)
     recipe = Recipe(epochs=10, samples=samples, batch_size=16, learning_rate=2e-3, average_over=0.05)
     if paper:

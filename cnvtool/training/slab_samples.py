@@ -15,7 +15,7 @@ from cnvtool.networks.layers import resize_like
 from cnvtool.networks.segmenter import Segmenter
 from cnvtool.simulation.bscan import KINDS, simulate_bscan
 from cnvtool.simulation.bscan_device import reframe, restyle
-from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, pick, white_noise
+from cnvtool.simulation.fields import Rng, chance, log_uniform, pick, white_noise
 from cnvtool.simulation.marks import compress
 from cnvtool.simulation.other_pictures import montage, other_picture
 from cnvtool.training.loop import Batch, Sample
@@ -23,7 +23,6 @@ from cnvtool.vocabulary import Picture
 
 MASK_SIDE = 128
 STORED_SIDE = 320  # keeps thousands of slabs in memory, with room to zoom
-MOST_ZOOM = 1.8
 CHORIOCAPILLARIS_SHARE, OTHER_SHARE = 0.15, 0.07
 
 
@@ -63,24 +62,15 @@ def vary_look(rng: Rng, image: Grey) -> Grey:
     return compress(rng, to_grey(values)) if chance(rng, 0.1) else to_grey(values)
 
 
-def _mottle(rng: Rng, image: Grey) -> Grey:
-    """Some devices show the choriocapillaris as a dark, blotchy sheet."""
-    blotches = sum(rng.uniform(0.17, 0.3) * clouds(rng, image.shape, len(image) / count) for count in (60, 22, 5))
-    values = np.maximum(image / 255 * np.exp(blotches), 0) ** rng.uniform(1.1, 1.7)
-    return to_grey(values / max(np.percentile(values[::4, ::4], 99.5), 0.05) * rng.uniform(0.6, 1))
-
-
 def _reframe(rng: Rng, slab: LabelledSlab) -> LabelledSlab:
     side, view = len(slab.image), int(rng.integers(8))
-    zoom = log_uniform(rng, 1, MOST_ZOOM if slab.picture == Picture.OUTER else 1.3) if chance(rng, 0.5) else 1
+    zoom = log_uniform(rng, 1, 1.8 if slab.picture == Picture.OUTER else 1.3) if chance(rng, 0.5) else 1
     rows, columns = (round(side / max(zoom * rng.uniform(0.9, 1.1), 1)) for _ in range(2))
     top, left = rng.integers(side - rows + 1), rng.integers(side - columns + 1)
     crop = (slice(top, top + rows), slice(left, left + columns))
     if slab.mask is not None and slab.mask[crop].sum() < 0.5 * slab.mask.sum():
         crop = (slice(None), slice(None))
     image, mask = (part if part is None else turn(part[crop], view).copy() for part in (slab.image, slab.mask))
-    if slab.picture == Picture.CHORIOCAPILLARIS and chance(rng, 0.2):
-        image = _mottle(rng, np.asarray(image))
     return LabelledSlab(vary_look(rng, np.asarray(image)), slab.picture, mask)
 
 
