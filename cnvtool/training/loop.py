@@ -28,6 +28,7 @@ Net = TypeVar("Net", bound=nn.Module)
 
 PLENTY = 2000  # images
 WARM_UP_SHARE = 0.04
+SHORTEST_WARM_UP = 20  # steps; Adam's first ones move every weight at the full rate, however small its gradient
 GRADIENT_NORM_LIMIT = 5.0
 
 
@@ -106,7 +107,7 @@ class _Trainer(Generic[Net]):
         return [self.objective.draw(rng) for _ in range(max(2, self.recipe.batch_size // self.space.processes))]
 
     def _step(self, step: int, samples: list[Sample]) -> float:
-        warm = min(1, (step + 1) / (WARM_UP_SHARE * self.steps))
+        warm = min(1, (step + 1) / max(WARM_UP_SHARE * self.steps, SHORTEST_WARM_UP))
         for group in self.optimiser.param_groups:
             group["lr"] = self.recipe.learning_rate * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
         with mixed_precision(self.space.device):
