@@ -100,6 +100,11 @@ def test_a_fine_tuned_gate_still_tells_a_bscan_from_a_slab(cli, manifests, tmp_p
     assert statuses == ["ok", "ungradable"]
 
 
+def test_distilling_is_not_fine_tuning(cli, manifests, tmp_path):
+    done = cli("train", "subtype", manifests[0], "--distil", "--from", "erdf-net", "--out", tmp_path / "m")
+    assert done.code == 2 and "--rest-from" in done.err and not (tmp_path / "m").exists()
+
+
 def test_the_erdf_paper_preset_runs_end_to_end(cli, manifests, tmp_path, bscan, monkeypatch):
     monkeypatch.setattr(subtype, "PAPER_SAMPLES", 16)
     assert cli("train", "subtype", manifests[0], "--preset", "paper", *QUICK, "--out", tmp_path / "m").code == 0
