@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from cnvtool.activity.preprocess import Window
-from cnvtool.arrays import Grey
+from cnvtool.arrays import Floats, Grey
 from cnvtool.evaluation.statistics import proportion
 from cnvtool.imaging import blur, resize, to_grey
 from cnvtool.manifests.rows import BScanRow
@@ -62,6 +62,11 @@ def _with_cup(rng: Rng, scan: Grey) -> Grey:
     return to_grey(mix(moved, streaked, np.exp(-(across**4))) * shadow / 255)
 
 
+def _shade(rng: Rng, image: Grey, *, depth: float, grain: float) -> Floats:
+    """The share of the light that reaches each pixel: all of it in a few patches, and less between them."""
+    return np.exp(np.minimum(depth * clouds(rng, image.shape, grain) - 1, 0))
+
+
 class GateSampler:
     def __init__(self, scans: Sequence[Grey], rng: Rng) -> None:
         count = min(len(scans), 2500)
@@ -99,9 +104,9 @@ class GateSampler:
             top, left, bottom, right = rng.integers(1, 60, 4)
             image = np.ascontiguousarray(image[top:-bottom, left:-right])
             if chance(rng, 0.2):  # vignetted
-                image = to_grey(image / 255 * np.exp(np.minimum(1.3 * clouds(rng, image.shape, 160) - 1, 0)))
+                image = to_grey(image / 255 * _shade(rng, image, depth=1.3, grain=160))
             if chance(rng, 0.08):  # next to no signal, so that a logo is the brightest thing in it
-                shade = np.exp(np.minimum(clouds(rng, image.shape, 200) - 1, 0))
+                shade = _shade(rng, image, depth=1, grain=200)
                 image = add_marks(rng, to_grey(image / 255 * shade * log_uniform(rng, 0.1, 0.8)))
             return restyle(rng, image) if chance(rng, 0.4) else image
         scan = self._bscan(rng)
