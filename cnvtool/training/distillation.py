@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from cnvtool.imaging import resize
 from cnvtool.networks.outputs import CNV, HINT_WIDTH, HINTS, TYPES
 from cnvtool.networks.teacher import Teacher
 from cnvtool.parallel import ordered_map
@@ -19,10 +20,12 @@ from cnvtool.training.precision import mixed_precision
 from cnvtool.training.workspace import Workspace
 
 TEACHER_EPOCHS = 1 / 8  # of the student's
+MOST_TEACHER_EPOCHS = 7  # its held-out loss has levelled off by then
 REPEATS = 5  # how often the student sees each lesson
-MOST_LESSONS = 45_000  # they are kept in memory, at 110 kB each
+MOST_LESSONS = 64_000  # they are kept in memory, at 100 kB each
 BLENDED_SHARE = 0.25  # of the lessons
-TEACHER_SHARE = 0.7  # of a target that also has a label
+SHRUNK_SHARE = 0.35  # of the showings; the answer stays that of the sharp band, so the export's size matters less
+TEACHER_SHARE = 0.85  # of a target that also has a label
 LEVELS = 170  # a band runs from 0 to 1.5, and is kept in bytes
 CHUNK = 16
 
@@ -36,7 +39,8 @@ def train_teacher(
     draw: Callable[[Rng], Sample], held_out: Sequence[Sample], student: Recipe, space: Workspace, *, pretrained: bool
 ) -> Teacher:
     teacher = Teacher(pretrained=pretrained)
-    recipe = replace(student, epochs=math.ceil(student.epochs * TEACHER_EPOCHS), batch_size=16, learning_rate=2e-4)
+    epochs = min(math.ceil(student.epochs * TEACHER_EPOCHS), MOST_TEACHER_EPOCHS)
+    recipe = replace(student, epochs=epochs, batch_size=16, learning_rate=2e-4)
     fit(teacher, Objective(draw, _teacher_loss, held_out), recipe, replace(space, histories={}), "teacher")
     return teacher
 
@@ -110,5 +114,9 @@ class Lessons:
         lesson, mirrored = pick(rng, self.kept), chance(rng, 0.3)
         image, tissues = (lesson[name][..., :: -1 if mirrored else 1] for name in ("image", "tissues"))
         image = image * np.float32(rng.uniform(0.93, 1.07) / LEVELS)
+        if chance(rng, SHRUNK_SHARE):
+            shape = image.shape[1:]
+            coarse = tuple(round(side * rng.uniform(0.6, 1)) for side in shape)
+            image = resize(resize(image[0], coarse), shape)[None]
         # A mirror image has the same answer, but other features.
         return lesson | {"image": image, "tissues": tissues, "has_hints": np.array(not mirrored)}

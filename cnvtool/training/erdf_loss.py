@@ -15,6 +15,7 @@ from cnvtool.training.options import Erasing, TrainOptions
 
 BINARY_WEIGHTS = (0.9, 0.3, 0.3, 0.3)  # of cnv, untypable and the two components, beside 1 for the type
 TISSUE_WEIGHT = 4.0  # lesions cover few cells, so this loss is small
+HINT_WEIGHT = 0.4
 
 
 def label_loss(logits: Tensor, tissues: Tensor, batch: Batch) -> Tensor:
@@ -65,4 +66,4 @@ class ErdfLoss:
             erased = self._erase(network, images[:count])
         prediction = network.predict(images, erased, plain=self.plain)
         loss = label_loss(prediction.logits, network.segment(prediction.pyramid), batch | {"target": target})
-        return loss + _hint_loss(network, prediction, batch) if "has_hints" in batch else loss
+        return loss + HINT_WEIGHT * _hint_loss(network, prediction, batch) if "has_hints" in batch else loss

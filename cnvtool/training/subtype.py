@@ -37,7 +37,6 @@ from cnvtool.training.workspace import Workspace, open_workspace
 from cnvtool.vocabulary import Subtype, Task
 
 TONE = 0.31  # about that of a typical Spectralis export
-STAGE_1_SHARE = 0.75  # of the epochs
 LEAST_NO_CNV = 20  # scans without CNV; with fewer, fine-tuning keeps the detection that it started with
 PAPER_SAMPLES, PAPER_AUGMENTATION = 6000, 16  # three classes of 2,000, which was 16 times the paper's data
 WIDEST_STORED = 512  # columns; keeps thousands of scans in memory
@@ -51,22 +50,23 @@ class Plan:
     simulated_share: float = 0.3
     balance: float = 0.5
     erased_share: float = 0.25  # inference erases nothing, so most training samples should not either
+    stage_1_share: float = 0.75  # of the epochs
     stage_2_rate: float = 0.2  # of stage 1's learning rate
 
 
 def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
-    chosen = {"kind": "erdf-net", "fifm": options.fifm, "aofu": options.aofu} | (
-        {"hints": True} if options.distil else {}
-    )
     samples = round(scans / (1 - Plan.simulated_share))
     recipe = Recipe(epochs=50, samples=samples, batch_size=32, learning_rate=1e-3, average_over=0.08)
     if options.start_from:
         if options.preset == Preset.PAPER or options.backbone or not (options.fifm and options.aofu):
             raise UsageError("Fine-tuning keeps the model's network: leave out --from to choose another one.")
-        if options.distil:
-            raise UsageError("Distillation trains a new network: give --rest-from instead of --from.")
-        recipe = recipe.for_fine_tuning(epochs=25, patience=6)
+        if options.distil and not base.architecture["classifier"].get("hints"):
+            raise UsageError("Only a distilled model can be distilled further: give --rest-from instead of --from.")
+        recipe = recipe if options.distil else recipe.for_fine_tuning(epochs=25, patience=6)
         return Plan(base.architecture["classifier"], BandSettings(**base.preprocessing["classifier"]), recipe)
+    chosen = {"kind": "erdf-net", "fifm": options.fifm, "aofu": options.aofu} | (
+        {"hints": True} if options.distil else {}
+    )
     backbone = options.backbone or ("resnet50" if options.preset == Preset.PAPER else "mobilenetv4")
     if options.preset == Preset.DEFAULT:
         return Plan(chosen | {"backbone": backbone}, BandSettings(tone=TONE), recipe)
@@ -80,7 +80,8 @@ def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
         patience=5,
     )
     architecture = chosen | {"backbone": backbone, "width": 64, "fusion_kernel": 3, "hidden": 512}
-    return Plan(architecture, BandSettings(rows=224, columns=224, flatten=False), recipe, 0, 1, 1, 1)
+    band = BandSettings(rows=224, columns=224, flatten=False)
+    return Plan(architecture, band, recipe, simulated_share=0, balance=1, erased_share=1, stage_2_rate=1)
 
 
 def load_bscan(path: Path, model: Model) -> Grey:
@@ -100,7 +101,7 @@ def _train_stages(
     loss = ErdfLoss(options, erased_share=erased_share, guide_is_plain=options.two_stage)
     recipe = plan.recipe
     if options.two_stage:
-        first = max(1, round(total * STAGE_1_SHARE))
+        first = max(1, round(total * plan.stage_1_share))
         fit(
             network,
             replace(objective, loss=ErdfLoss(options, plain=True)),
@@ -149,7 +150,10 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
     data = divide(rows, lambda row: (row.has_cnv, row.subtype), options)
     plan = _plan(options, base.card, len(data.training))
     plan = replace(plan, recipe=replace(plan.recipe, epochs=options.epochs or plan.recipe.epochs))
-    keep_detection = bool(options.start_from) and sum(not row.has_cnv for row in data.training) < LEAST_NO_CNV
+    if options.distil:
+        plan = replace(plan, stage_1_share=0.9, stage_2_rate=0.1)  # a longer stage 2 does worse on held-out scans
+    fine_tuning = bool(options.start_from) and not options.distil
+    keep_detection = fine_tuning and sum(not row.has_cnv for row in data.training) < LEAST_NO_CNV
 
     def stored(row: BScanRow) -> tuple[BScanRow, Grey]:
         image = load_bscan(row.image, base)
@@ -166,6 +170,9 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
         objective = Objective(sampler, ErdfLoss(options), held_out)
         if options.start_from:
             network = build_network(plan.architecture, base.stored.read("classifier.safetensors"))
+        else:
+            network = build_network(plan.architecture, pretrained=options.pretrained)
+        if fine_tuning:
             guide = deepcopy(network).to(space.device).eval()
             loss = ErdfLoss(
                 options,
@@ -179,7 +186,6 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
             if options.distil:
                 teacher = train_teacher(sampler, held_out, plan.recipe, space, pretrained=options.pretrained)
                 objective = replace(objective, draw=Lessons.prepare(teacher, sampler, plan.recipe, space))
-            network = build_network(plan.architecture, pretrained=options.pretrained)
             _train_stages(network, objective, plan, options, space)
         if space.rank > 0:
             return

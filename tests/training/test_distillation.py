@@ -50,11 +50,20 @@ def test_no_type_is_taught_where_the_teacher_sees_no_cnv(lessons):
     assert (lesson["target"][CNV], lesson["weight"][CNV]) == pytest.approx((0, 1), abs=1e-6)
 
 
-def test_only_an_unmirrored_band_is_held_to_the_teachers_features(lessons):
+def test_only_an_unmirrored_band_is_held_to_the_teachers_features(lessons, monkeypatch):
+    monkeypatch.setattr(distillation, "SHRUNK_SHARE", 0)
     sample, taught = lessons(SureOfMixed(20), label([], has_cnv=True))
     drawn = [taught(np.random.default_rng(seed)) for seed in range(12)]
     same = [np.corrcoef(each["image"].ravel(), sample["image"].ravel())[0, 1] > 0.999 for each in drawn]
     assert same == [each["has_hints"] for each in drawn] and set(same) == {True, False}
+
+
+def test_a_shrunk_band_is_softer_and_keeps_the_answer(lessons, monkeypatch):
+    monkeypatch.setattr(distillation, "SHRUNK_SHARE", 1)
+    sample, taught = lessons(SureOfMixed(20), label([], has_cnv=True))
+    lesson = taught(np.random.default_rng(0))
+    assert lesson["image"].shape == sample["image"].shape and np.array_equal(lesson["target"], taught.kept[0]["target"])
+    assert np.abs(np.diff(lesson["image"])).mean() < 0.8 * np.abs(np.diff(sample["image"])).mean()
 
 
 def test_a_blend_of_two_bands_keeps_neither_label():

@@ -100,8 +100,13 @@ def test_a_fine_tuned_gate_still_tells_a_bscan_from_a_slab(cli, manifests, tmp_p
     assert statuses == ["ok", "ungradable"]
 
 
-def test_distilling_is_not_fine_tuning(cli, manifests, tmp_path):
-    done = cli("train", "subtype", manifests[0], "--distil", "--from", "erdf-net", "--out", tmp_path / "m")
+def test_only_a_distilled_model_is_distilled_further(cli, manifests, tmp_path, bscan):
+    train = ("train", "subtype", manifests[0], *QUICK)
+    assert cli(*train, "--distil", "--from", "erdf-net", "--out", tmp_path / "further").code == 0
+    found, shipped = (cnvtool.classify_subtype(bscan, model=each) for each in (tmp_path / "further", "erdf-net"))
+    assert found.probabilities != shipped.probabilities and found.cnv_probability > 0.8
+    assert cli(*train, "--out", tmp_path / "plain").code == 0
+    done = cli(*train, "--distil", "--from", tmp_path / "plain", "--out", tmp_path / "m")
     assert done.code == 2 and "--rest-from" in done.err and not (tmp_path / "m").exists()
 
 
