@@ -68,7 +68,8 @@ def divide(rows: Sequence[AnyRow], stratum: Callable[[AnyRow], Hashable], option
         raise UsageError("Training needs labelled images of at least two patients, so that one can be held out.")
     count = min(max(options.hold_out, round(len(rows) / MOST_HELD_OUT)), patients)
     fingerprints = fingerprint_rows(rows, options.threads)
-    held = [fold == options.held_group % count for fold in assign_folds(rows, count, stratum, options.seed)]
+    # Whatever the run's seed, so that a further round on the same data calibrates on patients that it never learnt.
+    held = [fold == options.held_group % count for fold in assign_folds(rows, count, stratum, seed=0)]
     check_no_leak(rows, held, fingerprints)
     training, held_out = ([row for row, out in zip(rows, held, strict=True) if out == side] for side in (False, True))
     return Division(training, held_out, fingerprints)
