@@ -41,6 +41,15 @@ def fill_holes(mask: Mask) -> Mask:
     return cv2.drawContours(np.zeros(mask.shape, np.uint8), outlines, -1, (1,), cv2.FILLED).view(bool)
 
 
+def outline_shape(mask: Mask) -> tuple[float, float]:
+    """The greatest diameter in pixels, and the solidity."""
+    outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.convexHull(np.concatenate(outlines))
+    corners = hull[:, 0, 0] + 1j * hull[:, 0, 1]
+    filled = cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), hull, (1,))
+    return float(np.abs(corners[:, None] - corners).max()) + 1, np.count_nonzero(mask) / np.count_nonzero(filled)
+
+
 def to_grey(values: Floats) -> Grey:
     """From 0 to 1, clipped, to bytes."""
     return (np.clip(values, 0, 1) * 255 + 0.5).astype(np.uint8, order="C")

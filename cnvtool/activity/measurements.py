@@ -6,7 +6,7 @@ import numpy as np
 from cnvtool.activity.regions import rim_of
 from cnvtool.activity.skeleton import trace
 from cnvtool.arrays import Grey, Mask
-from cnvtool.imaging import distance_to, fill_holes
+from cnvtool.imaging import distance_to, fill_holes, outline_shape
 
 Measurements = dict[str, float | None]
 
@@ -16,15 +16,6 @@ RING_COUNT = 3
 RING_WIDTH_MM = 0.2
 RING_WIDTH_SHARE = 1 / 30  # of the slab's width where the scale is unknown: 0.2 mm of a 6 mm field
 SMALLEST_RING = 30  # pixels
-
-
-def outline_shape(lesion: Mask) -> tuple[float, float]:
-    """The greatest diameter in pixels, and the solidity."""
-    outlines, _ = cv2.findContours(lesion.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    hull = cv2.convexHull(np.concatenate(outlines))
-    corners = hull[:, 0, 0] + 1j * hull[:, 0, 1]
-    filled = cv2.fillConvexPoly(np.zeros(lesion.shape, np.uint8), hull, (1,))
-    return float(np.abs(corners[:, None] - corners).max()) + 1, np.count_nonzero(lesion) / np.count_nonzero(filled)
 
 
 def _tight(mask: Mask) -> Mask:

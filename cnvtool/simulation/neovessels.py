@@ -25,8 +25,6 @@ class Network:
     region: Mask
     pattern: str
     meshes_across: float
-    broken: bool  # its arcade has fallen to pieces
-    lobed: bool = False
 
 
 def _pattern(rng: Rng, degrees: dict[Sign, float]) -> str:
@@ -114,8 +112,7 @@ def _grow_lobe(rng: Rng, radius: float, across: float, degrees: dict[Sign, float
     calibre = log_uniform(rng, 1, 8) * np.exp(rng.normal(0, 0.8, len(joined)))
     arcade = draw_segments(rng, segments(joined, calibre, -rng.uniform(0, 0.35, len(joined))), shape)
 
-    broken = false_rim and definition < 0.4 and degrees[Sign.ARCADE] > 0.5
-    if broken:
+    if false_rim and definition < 0.4 and degrees[Sign.ARCADE] > 0.5:  # the arcade has fallen to pieces
         arcade = arcade * ramp(clouds(rng, shape, max(3, radius * rng.uniform(0.1, 0.3))), -0.1, 0.4)
     elif false_rim and degrees[Sign.ARCADE] < 0.3:
         hooks = segments(rim[rng.random(tips) < rng.uniform(0.5, 1)], np.array(log_uniform(rng, 1, 8)))
@@ -138,7 +135,7 @@ def _grow_lobe(rng: Rng, radius: float, across: float, degrees: dict[Sign, float
     if min(degrees[Sign.BRANCHING], degrees[Sign.ANASTOMOSES]) > 0.45 and chance(rng, 0.6):
         haze = haze * (0.4 + rng.uniform(1, 2) * np.exp(-((clouds(rng, shape, rng.uniform(3, 6)) / 0.4) ** 2)))
     fade = fade / max(np.percentile((np.maximum(body, arcade) * fade)[drawn], 85), 0.2)
-    return Network(cv2.max(body, haze * body.max()) * fade, arcade * fade, region, pattern, across, broken)
+    return Network(cv2.max(body, haze * body.max()) * fade, arcade * fade, region, pattern, across)
 
 
 def _grow_lobed(rng: Rng, radius: float, across: float, degrees: dict[Sign, float]) -> Network:
@@ -156,7 +153,7 @@ def _grow_lobed(rng: Rng, radius: float, across: float, degrees: dict[Sign, floa
         paste(arcade, lobes[-1].arcade * light, centre)
         paste(covered, lobes[-1].region.astype(np.float32), centre)
     region = _enclose(covered > 0, 0.1 * radius)
-    return Network(inner, arcade, region, lobes[-1].pattern, across, broken=True, lobed=True)
+    return Network(inner, arcade, region, lobes[-1].pattern, across)
 
 
 def grow_network(rng: Rng, radius: float, degrees: dict[Sign, float], *, false_rim: bool = False) -> Network:

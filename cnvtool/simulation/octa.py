@@ -7,16 +7,18 @@ import cv2
 import numpy as np
 
 from cnvtool.arrays import Floats, Grey, Mask
-from cnvtool.imaging import blur, distance_to, resize, resize_mask, to_grey
+from cnvtool.imaging import blur, distance_to, equivalent_radius, resize, resize_mask, to_grey
 from cnvtool.simulation import slab_backgrounds as backgrounds
+from cnvtool.simulation.appearance import Appearance, Drawing, measure_appearance
 from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, paste, ramp
 from cnvtool.simulation.marks import add_marks, compress
 from cnvtool.simulation.neovessels import grow_network
-from cnvtool.simulation.sign_labels import SignReading, border_seen, read_halo, read_vessel_signs
+from cnvtool.simulation.sign_labels import SignReading, read_halo, read_vessel_signs
 from cnvtool.vocabulary import Sign
 
 A_SCANS = (232, 245, 256, 304, 304, 320, 350, 400, 500)  # along a side, as the devices sample
 SMALLEST_LESION_MM2 = 0.05
+SMALLEST_LABELLED_PX = 24  # diameter; no sign can be read in fewer pixels
 LARGEST_LESION_SHARE = 0.55  # of the field
 
 
@@ -50,6 +52,7 @@ class SimulatedEye:
     shown: dict[Sign, float]  # how plainly, from 0 to 1, borderline ones included
     degrees: dict[Sign, float]
     pattern: str | None
+    appearance: Appearance | None  # of a single lesion
 
 
 def _radius(rng: Rng, fov_mm: float) -> float:
@@ -109,7 +112,7 @@ def simulate_eye(
         sheet = deep * rng.uniform(0.4, 0.6) / deep.mean()
         outer = mix(sheet, rng.uniform(0.7, 0.95), backgrounds.large_vessels(inner) * rng.uniform(0.4, 1))
 
-    flow, covered = np.zeros((2, side, side), np.float32)
+    flow, arcade, covered = np.zeros((3, side, side), np.float32)
     radius = side * (extent or _radius(rng, fov_mm)) * (0.7 if heavy_projection and not orcc else 1)
     radius = max(radius, side * rng.uniform(0, 0.35) * orcc)
     if radius < side * odds.smallest_radius and chance(rng, 0.8):
@@ -123,9 +126,9 @@ def simulate_eye(
         if odds.anywhere and chance(rng, odds.anywhere):
             centre = complex(*rng.uniform(0.07, 0.93, 2)) * side
         paste(flow, np.maximum(network.inner, network.arcade), centre)
+        paste(arcade, network.arcade, centre)
         paste(covered, network.region.astype(np.float32), centre)
     region = covered > 0
-    readings: dict[Sign, SignReading] = {}
     vessels = np.zeros_like(region)
     if networks:
         if chance(rng, 0.18):  # a worn RPE lets the noise around the lesion shine
@@ -147,14 +150,10 @@ def simulate_eye(
         if chance(rng, 0.25):  # slow flow falls under the device's threshold, and vessels turn to beads
             speckle = np.clip(1 + rng.uniform(0.3, 0.55) * backgrounds.grain(rng, side, grain * 1.2), 0, 1.5)
             peak = min(peak, max(noise * rng.uniform(1.6, 3), 0.4))
-        blur_width = grain * rng.uniform(0.7, 1.2)
-        signal = blur(flow, blur_width) * speckle * peak
+        signal = blur(flow, grain * rng.uniform(0.7, 1.2)) * speckle * peak
         vessels = region & (flow > 0.12) & (flow > 0.9 * blur(flow, max(2, radius / 6)))
         power = rng.uniform(1.2, 3)
         outer = (np.maximum(outer, 0) ** power + signal**power) ** (1 / power)
-        if count == 1:  # two lesions need not agree
-            seen = {"border": border_seen(outer, region), "noise": noise / peak, "blur_width": blur_width}
-            readings = read_vessel_signs(networks[0], degrees, **seen, pixel=max(1, side / size))
 
         darkness = 0.9 * float(ramp(degrees[Sign.HALO], 0.15, 1.1))
         deep = deep * (1 - darkness * _halo(rng, region, radius, log_uniform(rng, 0.2, 0.8)))
@@ -162,11 +161,15 @@ def simulate_eye(
         deep = mix(deep, under, blur(covered, 2) * rng.uniform(0.5, 1))
 
     lesion = resize_mask(region, (size, size))
-    choriocapillaris = finish_slab(rng, deep, size)
-    if networks:
-        readings |= read_halo(choriocapillaris, lesion)
+    choriocapillaris, picture = finish_slab(rng, deep, size), finish_slab(rng, outer, size)
+    readings: dict[Sign, SignReading] = {}
+    appearance = None
+    if 2 * min(equivalent_radius(region), equivalent_radius(lesion)) >= SMALLEST_LABELLED_PX:
+        if count == 1:  # two lesions need not agree
+            appearance = measure_appearance(picture, Drawing(flow, arcade, region, vessels, networks[0].meshes_across))
+        readings = read_vessel_signs(appearance, degrees) | read_halo(choriocapillaris, lesion)
     return SimulatedEye(
-        finish_slab(rng, outer, size),
+        picture,
         choriocapillaris,
         lesion,
         resize_mask(vessels, (size, size)),
@@ -175,4 +178,5 @@ def simulate_eye(
         {sign: reading.shown for sign, reading in readings.items()},
         degrees,
         networks[0].pattern if networks else None,
+        appearance,
     )

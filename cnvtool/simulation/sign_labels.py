@@ -1,20 +1,16 @@
-"""Labels for a simulated lesion, read from what survives in the image. A borderline sign gets none."""
+"""Labels for a simulated lesion, read from the finished picture. A borderline sign gets none."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-import cv2
-import numpy as np
-
 from cnvtool.arrays import Floats, Grey, Mask
-from cnvtool.imaging import blur, distance_to, equivalent_radius, fill_holes
-from cnvtool.simulation.fields import mix, ramp
-from cnvtool.simulation.neovessels import Network
+from cnvtool.imaging import distance_to, equivalent_radius, sigmoid
+from cnvtool.simulation.appearance import Appearance
+from cnvtool.simulation.fields import ramp
 from cnvtool.vocabulary import Sign
 
-SMALLEST_LABELLED_PX = 24  # diameter; no sign can be read in fewer pixels
-SECTORS = 16
-SECTOR_CONTRAST = 0.9  # spreads of the background by which the rim must stand out to count as seen
-RESOLVED_MESH = 3.6  # in blur widths; in finer meshes neighbouring vessels run together
+LEAST_FIDELITY = 0.55  # below it, a reader mostly finds that the picture cannot show the signs
+BORDERLINE = (0.4, 0.6)
 
 
 @dataclass(frozen=True)
@@ -23,72 +19,44 @@ class SignReading:
     shown: float  # from 0 to 1, which ranks the borderline ones
 
     @classmethod
-    def of(cls, present: bool, absent: bool, shown: Floats) -> "SignReading":
+    def of(cls, present: bool, absent: bool, shown: Floats | float) -> "SignReading":
         """Each sign has a test for being clearly present and one for being clearly absent."""
-        return cls(None, round(float(shown), 3)) if present == absent else cls(bool(present), float(present))
+        return cls(None if present == absent else bool(present), round(float(shown), 3))
 
 
-def border_seen(image: Floats, lesion: Mask) -> float:
-    """The share of directions in which the lesion's rim stands out from what lies just beyond it."""
-    radius, smooth = equivalent_radius(lesion), blur(image, 0.7)
-    outside = distance_to(lesion)
-    rim = lesion & (distance_to(~lesion) <= max(0.2 * radius, 2))
-    beyond = (outside > 1.5) & (outside <= max(0.35 * radius, 5))
-    centre = np.mean(np.nonzero(lesion), axis=1)[:, None]
+@dataclass(frozen=True)
+class Formula:
+    """How plainly a sign shows, from 0 to 1: a logistic function of some fields of Appearance."""
 
-    def by_sector(band: Mask) -> Floats:
-        angles = np.arctan2(*(np.nonzero(band) - centre))
-        sectors = (angles / (2 * np.pi) * SECTORS % SECTORS).astype(int) % SECTORS
-        return np.bincount(sectors, smooth[band], SECTORS) / np.maximum(np.bincount(sectors, minlength=SECTORS), 1)
+    bias: float
+    weights: dict[str, float]
 
-    return float(np.mean(by_sector(rim) - by_sector(beyond) > SECTOR_CONTRAST * smooth[beyond].std() + 0.02))
+    def __call__(self, appearance: Appearance) -> float:
+        return float(sigmoid(self.bias + sum(getattr(appearance, name) * each for name, each in self.weights.items())))
 
 
-def _loops_per_mesh(vessels: Mask, mesh: float, across: float) -> float:
-    holes = cv2.connectedComponentsWithStats((fill_holes(vessels) & ~vessels).view(np.uint8), connectivity=4)[2]
-    return np.count_nonzero(holes[1:, cv2.CC_STAT_AREA] >= max(2, 0.03 * mesh**2)) / (np.pi / 4 * across**2)
+# Fitted by benchmarks/sign_labels.py to a vision-language model's readings of simulated lesions.
+FORMULAS = {
+    Sign.SHAPE: Formula(
+        -13.92, {"fineness": 1.04, "solidity": 7.19, "fidelity": 4.91, "enclosed": 4.35, "density": -3.18}
+    ),
+    Sign.BRANCHING: Formula(-5.5, {"fineness": 1.55, "loops_seen": 0.53, "density": 0.98}),
+    Sign.ANASTOMOSES: Formula(-6.02, {"loops_drawn": 0.71, "loops_seen": 0.36, "fidelity": 3.97}),
+    Sign.ARCADE: Formula(-8.3, {"closure": 1.44, "rim_enclosed": 2.92, "solidity": 5.82, "fidelity": 0.85}),
+}
 
 
-def read_vessel_signs(
-    network: Network, degrees: dict[Sign, float], *, border: float, noise: float, blur_width: float, pixel: float
-) -> dict[Sign, SignReading]:
-    """`border` is from `border_seen`, `noise` the brightness that drowns a vessel, `pixel` a finished pixel's size."""
-    diameter, across = 2 * equivalent_radius(network.region), network.meshes_across
-    inner, arcade = (blur(part, blur_width) for part in (network.inner, network.arcade))
-    everything = np.maximum(inner, arcade)[network.region]
-    visible = np.mean(everything[everything >= np.percentile(everything, 75)] > noise)
-    if diameter / pixel < SMALLEST_LABELLED_PX or visible < 0.2:
+def read_vessel_signs(appearance: Appearance | None, degrees: Mapping[Sign, float]) -> dict[Sign, SignReading]:
+    """A label needs the picture and the sign's own degree to agree: loops that only the arcade closes get none."""
+    if appearance is None:
         return {}
-    mesh = diameter / across
-    resolved = mesh >= RESOLVED_MESH * max(blur_width + 0.4, pixel)
-    vessels = (inner > 0.95 * cv2.blur(inner, (int(mesh) | 1,) * 2)) & (inner > max(0.5 * noise, 0.15)) & network.region
-    loops = _loops_per_mesh(vessels, mesh, across)
-    rim = network.region & (distance_to(~network.region) <= 1.5)
-    closure = (distance_to(arcade > max(0.8 * noise, 0.15)) <= 1.5 + 0.02 * diameter)[rim].mean()
-    definition, looped = degrees[Sign.SHAPE], degrees[Sign.ANASTOMOSES]
-    # In a coarse lesion the arcade's own loops reach the centre.
-    tree = looped < 0.3 and loops < 0.06 and resolved and (across >= 11 or closure < 0.3)
-    edge = np.maximum(ramp(border, 0.55, 0.95), ramp(closure, 0.7, 0.95))
+    if appearance.fidelity < LEAST_FIDELITY:  # teaches doubt, where the formulas would teach absence
+        return dict.fromkeys(FORMULAS, SignReading(None, 0.5))
+    low, high = BORDERLINE
+    shares = {sign: formula(appearance) for sign, formula in FORMULAS.items()}
     return {
-        Sign.SHAPE: SignReading.of(
-            definition >= 0.65 and (border >= 0.8 or closure >= 0.9),
-            closure < 0.75 and border <= (0.8 if definition <= 0.35 else 0.3),
-            edge * mix(0.12 if network.lobed else 0.35, 1, ramp(definition, 0.3, 0.7)),
-        ),
-        Sign.BRANCHING: SignReading.of(
-            across >= 13 and visible >= 0.6, across <= 8, ramp(across, 7.5, 13) * ramp(visible, 0, 0.65)
-        ),
-        Sign.ANASTOMOSES: SignReading.of(
-            looped > 0.6 and loops >= 0.13,
-            tree or (visible < 0.45 and loops < 0.03),
-            np.maximum(ramp(loops, 0.02, 0.14), 0.6 * (not resolved) * ramp(visible, 0.3, 0.9))
-            * mix(0.65, 1, ramp(looped, 0.2, 0.6)),
-        ),
-        Sign.ARCADE: SignReading.of(
-            degrees[Sign.ARCADE] > 0.6 and closure >= 0.75 and border >= 0.7,
-            closure <= (0.6 if network.broken else 0.2) and (resolved or border < 0.7),
-            np.maximum(ramp(closure, 0.45, 0.9), 0.4 * (not resolved) * edge) * mix(0.3, 1, ramp(border, 0.5, 0.9)),
-        ),
+        sign: SignReading.of(shown > high and degrees[sign] > 0.5, shown < low and degrees[sign] <= 0.5, shown)
+        for sign, shown in shares.items()
     }
 
 
@@ -96,7 +64,7 @@ def read_halo(choriocapillaris: Grey, lesion: Mask) -> dict[Sign, SignReading]:
     radius, distance = equivalent_radius(lesion), distance_to(lesion)
     near = (distance > 1) & (distance <= max(3, 0.2 * radius))
     far = (distance > max(8, 0.9 * radius)) & (distance <= max(20, 1.5 * radius))
-    if 2 * radius < SMALLEST_LABELLED_PX or not near.any() or far.sum() < near.sum():
+    if not near.any() or far.sum() < near.sum():
         return {}
     loss = 1 - choriocapillaris[near].mean() / max(choriocapillaris[far].mean(), 1e-6)
     return {Sign.HALO: SignReading.of(loss >= 0.35, loss <= 0.12, ramp(loss, 0.12, 0.35))}

@@ -9,7 +9,7 @@ import numpy as np
 
 from cnvtool.activity.outline import read_slab
 from cnvtool.activity.preprocess import SignSettings, SlabSettings
-from cnvtool.arrays import Floats
+from cnvtool.arrays import Floats, Grey, Mask
 from cnvtool.errors import UsageError
 from cnvtool.evaluation.statistics import Bootstrap, dice
 from cnvtool.imaging import resize
@@ -25,29 +25,40 @@ from cnvtool.training.data import describe_rows, divide, for_each_row
 from cnvtool.training.export import TrainedPart, export_network, write_model
 from cnvtool.training.loop import Objective, Recipe, fit
 from cnvtool.training.options import Preset, TrainOptions
-from cnvtool.training.sign_samples import INPUTS, LabelledLesion, SignSampler, signs_loss
+from cnvtool.training.sign_samples import INPUTS, LabelledLesion, SignSampler, reexport, signs_loss
 from cnvtool.training.workspace import open_workspace
 from cnvtool.vocabulary import Sign, Task
 
 TONE = 0.27
 FEWEST_EXAMPLES = 3  # of a sign present, and absent; below that, simulated lesions teach it
 USABLE_OUTLINE = 0.55  # Dice with the true one
+SAME_OUTLINE = 0.8  # Dice between those of a slab and its twin
 
 
-def _prepare(row: SlabRow, model: Model, settings: SignSettings) -> LabelledLesion | None:
+def _outline(outer: Grey, model: Model) -> Mask:
+    reading = read_slab(outer, model.networks["segmenter"], SlabSettings(**model.card.preprocessing["segmenter"]), [0])
+    thresholds = model.card.thresholds
+    return reading.outline(outer.shape, thresholds["pixel"]) & (reading.pixels.max() > thresholds["faint_pixel"])
+
+
+def _prepare(row: SlabRow, model: Model, settings: SignSettings, *, twin: bool) -> LabelledLesion | None:
     """The classifiers learn on the segmenter's outline, as they will be used, unless the truth shows it wrong."""
     slab = load_slab(row.image, simulated=row.simulated)
-    reading = read_slab(
-        slab.image, model.networks["segmenter"], SlabSettings(**model.card.preprocessing["segmenter"]), [0]
-    )
-    thresholds = model.card.thresholds
-    lesion = reading.outline(slab.image.shape, thresholds["pixel"]) & (reading.pixels.max() > thresholds["faint_pixel"])
+    lesion = _outline(slab.image, model)
     if row.mask and dice(lesion, truth := slab.read_mask(row.mask)) < USABLE_OUTLINE:
         lesion = truth
+    if not lesion.any():
+        return None
     deep = None
     if row.choriocapillaris:
         deep = resize(load_slab(row.choriocapillaris, simulated=row.simulated).image, slab.image.shape)
-    return LabelledLesion.prepare(slab.image, deep, lesion, row.signs, row.shown, settings) if lesion.any() else None
+    prepared = LabelledLesion.prepare(slab.image, deep, lesion, row.signs, row.shown, settings)
+    if not twin:
+        return prepared
+    copy = reexport(np.random.default_rng(row.number), slab.image)
+    found = _outline(copy, model)
+    lesion = found if dice(found, lesion) >= SAME_OUTLINE else lesion
+    return replace(prepared, twin=LabelledLesion.prepare(copy, deep, lesion, {}, {}, settings).inputs)
 
 
 def _stand_ins(rng: Rng, lesions: Sequence[LabelledLesion], settings: SignSettings) -> list[LabelledLesion]:
@@ -63,12 +74,12 @@ def _stand_ins(rng: Rng, lesions: Sequence[LabelledLesion], settings: SignSettin
 
 
 def _calibrate(rows: Sequence[SlabRow], lesions: Sequence[LabelledLesion], logits: Floats) -> dict[str, Any]:
-    """Borderline signs count towards the calibration, on the side they lean to, but not towards the figures."""
+    """Borderline signs count towards the calibration, by how plainly they show, but not towards the figures."""
     bootstrap, calibration, figures = Bootstrap(rows), {}, {}
     for index, sign in enumerate(Sign):
         truth, target = np.array([(lesion.truth[index], lesion.target[index]) for lesion in lesions]).T
         known = np.isfinite(target)
-        scale, bias = fit_binary(logits[known, index], target[known] > 0.5)
+        scale, bias = fit_binary(logits[known, index], target[known])
         bias = 0.0 if all(row.simulated for row in rows) else bias  # the simulator has drawn the line already
         calibration[sign.value] = [scale, bias]
         right = (logits[:, index] * scale + bias > 0) == truth
@@ -78,8 +89,8 @@ def _calibrate(rows: Sequence[SlabRow], lesions: Sequence[LabelledLesion], logit
 
 def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) -> None:
     """Replace the five classifiers of an activity model. A row may label any of the signs."""
-    rows = [row for row in rows if row.signs]
-    if not rows:
+    rows = [row for row in rows if row.signs or row.shown]
+    if not any(row.signs for row in rows):
         raise UsageError(f"Training the classifiers needs labels in one of the columns {', '.join(Sign)}.")
     base = load_model(options.base, Task.ACTIVITY, backend="onnx")
     data = divide(rows, lambda row: sum(row.signs.values()), options)
@@ -101,7 +112,7 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
     recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
 
     def outlined(part: Sequence[SlabRow]) -> tuple[list[SlabRow], list[LabelledLesion]]:
-        prepared = for_each_row(lambda row: _prepare(row, base, settings), part, options.threads)
+        prepared = for_each_row(lambda row: _prepare(row, base, settings, twin=not paper), part, options.threads)
         if not any(prepared):
             raise UsageError("Too few lesions could be outlined: give their outlines in the column 'mask'.")
         return [row for row, lesion in zip(part, prepared, strict=True) if lesion], list(filter(None, prepared))
@@ -120,7 +131,8 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
         samples = [lesion.sample() for lesion in held_out]
         # Weighting would move the line that the simulator's borderline signs are there to draw.
         balance = 0 if all(row.simulated for row in rows) else 1
-        fit(network, Objective(SignSampler(lesions, balance=balance), signs_loss, samples), recipe, space, "signs")
+        sampler = SignSampler(lesions, balance=balance, twins=not paper)
+        fit(network, Objective(sampler, signs_loss, samples), recipe, space, "signs")
         if space.rank > 0:
             return
         exported = export_network(network, architecture, [samples[0][name].shape for name in INPUTS])

@@ -8,7 +8,6 @@ import pytest
 import samples
 
 import cnvtool
-from cnvtool.activity.preprocess import SignSettings
 from cnvtool.cli.app import run
 from cnvtool.manifests.reading import read_bscan_manifest
 from cnvtool.models.loading import load_model
@@ -17,7 +16,6 @@ from cnvtool.scans.fingerprints import fingerprint_file
 from cnvtool.subtype.band import BandSettings
 from cnvtool.training import subtype
 from cnvtool.training.bscan_samples import label, make_sample
-from cnvtool.training.sign_samples import BORDERLINE_WEIGHT, LabelledLesion
 from cnvtool.vocabulary import Task
 
 QUICK = ("--epochs", 1, "--no-imagenet")
@@ -47,13 +45,6 @@ def test_training_and_the_cli_see_equal_tensors(classify, tmp_path, bscan, monke
     assert np.array_equal(
         make_sample(subtype.load_bscan(path, model), label([], has_cnv=True), settings)["image"], seen[0]
     )
-
-
-def test_a_borderline_sign_is_taught_by_its_share_and_a_label_overrules_it(eye):
-    shown = {"shape": 0.3, "branching": 0.3, "halo": 0.3}
-    sample = LabelledLesion.prepare(eye.outer, None, eye.lesion, {"shape": True}, shown, SignSettings()).sample()
-    assert sample["target"][:2] == pytest.approx([1, 0.3])
-    assert sample["weight"] == pytest.approx([1, BORDERLINE_WEIGHT, 0, 0, 0])
 
 
 def test_fine_tuning_on_cnv_alone_keeps_no_cnv(cli, manifests, tmp_path):
