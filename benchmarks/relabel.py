@@ -37,7 +37,7 @@ def main() -> None:
     manifest.writeheader()
     for folder in folders:
         for row in read_table(folder / "manifest.csv"):
-            cells: dict[str, object] = {column: folder / row[column] for column in FILE_COLUMNS}
+            cells: dict[str, object] = {name: folder / row[name] for name in FILE_COLUMNS if row[name]}
             for sign, share in shares.get(row["patient"], {}).items():
                 cells |= {sign: int(share) if share in (0, 1) else "", f"{sign}_shown": share if share >= 0 else 0.5}
             manifest.writerow(row | cells)

@@ -30,10 +30,10 @@ def fit_scaling(logits: Floats, targets: Floats, *, balance: float) -> tuple[flo
     return round(float(np.exp(best[0])), 4), np.round(best[1:] * known, 4).tolist()
 
 
-def fit_binary(logits: Floats, shares: Floats) -> tuple[float, float]:
+def fit_binary(logits: Floats, truth: Floats) -> tuple[float, float]:
     """The scale and bias of one logit, with both outcomes equally likely beforehand."""
     pairs = np.column_stack([-logits, logits]) / 2
-    scale, (absent, present) = fit_scaling(pairs, np.column_stack([1 - shares, shares]), balance=1)
+    scale, (absent, present) = fit_scaling(pairs, np.eye(2)[truth.astype(int)], balance=1)
     return scale, round(present - absent, 4)
 
 

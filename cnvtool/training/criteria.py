@@ -74,12 +74,12 @@ def _stand_ins(rng: Rng, lesions: Sequence[LabelledLesion], settings: SignSettin
 
 
 def _calibrate(rows: Sequence[SlabRow], lesions: Sequence[LabelledLesion], logits: Floats) -> dict[str, Any]:
-    """Borderline signs count towards the calibration, by how plainly they show, but not towards the figures."""
+    """Borderline signs count towards the calibration, on the side they lean to, but not towards the figures."""
     bootstrap, calibration, figures = Bootstrap(rows), {}, {}
     for index, sign in enumerate(Sign):
         truth, target = np.array([(lesion.truth[index], lesion.target[index]) for lesion in lesions]).T
-        known = np.isfinite(target)
-        scale, bias = fit_binary(logits[known, index], target[known])
+        known = np.abs(target - 0.5) > 0
+        scale, bias = fit_binary(logits[known, index], target[known] > 0.5)
         bias = 0.0 if all(row.simulated for row in rows) else bias  # the simulator has drawn the line already
         calibration[sign.value] = [scale, bias]
         right = (logits[:, index] * scale + bias > 0) == truth

@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from cnvtool.activity.preprocess import SignSettings
-from cnvtool.training.calibration import fit_binary
 from cnvtool.training.loop import collate
 from cnvtool.training.sign_samples import (
     BORDERLINE_WEIGHT,
@@ -60,8 +59,3 @@ def test_twins_that_disagree_cost_more_even_without_a_label():
         return signs_loss(network, collate([sample] * 3, torch.device("cpu"))).item()
 
     assert [loss(3, 3), loss(3, 1)] == pytest.approx([0, STEADINESS * 4 * len(Sign)])
-
-
-def test_calibration_follows_how_plainly_a_sign_shows():
-    logits = np.linspace(-3, 3, 2000)
-    assert fit_binary(logits, 1 / (1 + np.exp(-1.5 * logits))) == pytest.approx((1.5, 0), abs=0.03)
