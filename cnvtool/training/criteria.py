@@ -25,7 +25,7 @@ from cnvtool.training.data import describe_rows, divide, for_each_row
 from cnvtool.training.export import TrainedPart, export_network, write_model
 from cnvtool.training.loop import Objective, Recipe, fit
 from cnvtool.training.options import Preset, TrainOptions
-from cnvtool.training.sign_samples import INPUTS, LabelledLesion, SignSampler, reexport, signs_loss
+from cnvtool.training.sign_samples import INPUTS, LabelledLesion, SignSampler, reexport, signs_loss, stored_inputs
 from cnvtool.training.workspace import open_workspace
 from cnvtool.vocabulary import Sign, Task
 
@@ -58,7 +58,7 @@ def _prepare(row: SlabRow, model: Model, settings: SignSettings, *, twin: bool) 
     copy = reexport(np.random.default_rng(row.number), slab.image)
     found = _outline(copy, model)
     lesion = found if dice(found, lesion) >= SAME_OUTLINE else lesion
-    return replace(prepared, twin=LabelledLesion.prepare(copy, deep, lesion, {}, {}, settings).inputs)
+    return replace(prepared, twin=stored_inputs(copy, deep, lesion, settings))
 
 
 def _stand_ins(rng: Rng, lesions: Sequence[LabelledLesion], settings: SignSettings) -> list[LabelledLesion]:
@@ -111,14 +111,15 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
     settings = replace(settings, region_masks=options.region_masks and settings.region_masks)
     recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
 
-    def outlined(part: Sequence[SlabRow]) -> tuple[list[SlabRow], list[LabelledLesion]]:
-        prepared = for_each_row(lambda row: _prepare(row, base, settings, twin=not paper), part, options.threads)
+    def outlined(part: Sequence[SlabRow], *, twins: bool) -> tuple[list[SlabRow], list[LabelledLesion]]:
+        prepared = for_each_row(lambda row: _prepare(row, base, settings, twin=twins), part, options.threads)
         if not any(prepared):
             raise UsageError("Too few lesions could be outlined: give their outlines in the column 'mask'.")
         return [row for row, lesion in zip(part, prepared, strict=True) if lesion], list(filter(None, prepared))
 
     with open_workspace(out, options, data.identity) as space:
-        (_, lesions), (held_rows, held_out) = outlined(data.training), outlined(data.held_out)
+        _, lesions = outlined(data.training, twins=not paper)
+        held_rows, held_out = outlined(data.held_out, twins=False)
         space.say(
             f"Training on {len(lesions)} lesions, with {len(held_out)} of other patients held out; "
             f"{len(rows) - len(lesions) - len(held_out)} had no outline."

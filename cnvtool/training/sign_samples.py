@@ -26,9 +26,15 @@ DETAILED_SIDES = (160, 512)  # a smaller slab has no detail to spare, and a larg
 BORDERLINE_WEIGHT = 0.6  # of a sign that has no label but a share, beside 1 for a label
 
 
+def stored_inputs(outer: Grey, deep: Grey | None, lesion: Mask, settings: SignSettings) -> list[Grey]:
+    """As bytes, to keep thousands in memory."""
+    halo = None if deep is None else Halo.find(deep, lesion)
+    return [to_grey(part) for part in sign_inputs(outer, lesion, halo, settings)]
+
+
 @dataclass(frozen=True)
 class LabelledLesion:
-    inputs: list[Grey]  # as bytes, to keep thousands in memory
+    inputs: list[Grey]
     truth: Floats  # per Sign: 1, 0, or NaN where unlabelled
     target: Floats  # per Sign: the label, else how plainly it shows from 0 to 1, else NaN
     twin: list[Grey] | None = None  # the inputs from a re-export of the slab
@@ -43,19 +49,21 @@ class LabelledLesion:
         shown: Mapping[Sign, float],
         settings: SignSettings,
     ) -> "LabelledLesion":
-        inputs = sign_inputs(outer, lesion, None if deep is None else Halo.find(deep, lesion), settings)
         values = np.array([[each.get(sign, np.nan) for sign in Sign] for each in (signs, shown)], np.float32)
         if deep is None:
             values[:, list(Sign).index(Sign.HALO)] = np.nan
         truth, shares = values
-        return cls([to_grey(part) for part in inputs], truth, np.where(np.isfinite(truth), truth, shares))
+        return cls(stored_inputs(outer, deep, lesion, settings), truth, np.where(np.isfinite(truth), truth, shares))
 
-    def sample(self) -> Sample:
+    def labels(self) -> Sample:
         return {
-            **{name: part.astype(np.float32) / 255 for name, part in zip(INPUTS, self.inputs, strict=True)},
             "target": np.nan_to_num(self.target),
             "weight": np.where(np.isfinite(self.truth), 1, BORDERLINE_WEIGHT * np.isfinite(self.target)),
         }
+
+    def sample(self) -> Sample:
+        inputs = {name: part.astype(np.float32) / 255 for name, part in zip(INPUTS, self.inputs, strict=True)}
+        return inputs | self.labels()
 
 
 def reexport(rng: Rng, slab: Grey) -> Grey:
@@ -100,7 +108,7 @@ class SignSampler:
 
     def __call__(self, rng: Rng) -> Sample:
         lesion = pick(rng, self.lesions)
-        sample = lesion.sample() | dict(zip(INPUTS, _vary(rng, lesion.inputs), strict=True))
+        sample = lesion.labels() | dict(zip(INPUTS, _vary(rng, lesion.inputs), strict=True))
         if self.twins:
             sample |= zip(TWINS, _vary(rng, lesion.twin or lesion.inputs), strict=True)
         return sample | {"weight": sample["weight"] * mix(self.weights[0], self.weights[1], sample["target"])}
