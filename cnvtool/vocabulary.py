@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 NO_CNV_REASON = "CNV: none seen in this image; other disease not assessed."
+COMPONENTS = ("under_rpe", "above_rpe")  # of a lesion on a B-scan
 
 
 class Task(StrEnum):

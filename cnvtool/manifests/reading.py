@@ -11,7 +11,7 @@ from cnvtool.manifests.paths import FileFinder
 from cnvtool.manifests.rows import AnyRow, BScanRow, Reading, SlabRow
 from cnvtool.manifests.tables import read_table
 from cnvtool.scans.discovery import walk
-from cnvtool.vocabulary import Picture, Sign, Subtype, Task
+from cnvtool.vocabulary import COMPONENTS, Picture, Sign, Subtype, Task
 
 Value = TypeVar("Value")
 
@@ -156,7 +156,17 @@ def _bscan_labels(line: _Line, label: str | None) -> dict[str, Any]:
     if label == values.UNTYPABLE and not readings:
         readings = [Reading(None, None)]
     has_cnv = min(evidence, default=None)
-    return {"subtype": _as_subtype(label), "diagnosis": diagnosis, "readings": tuple(readings), "has_cnv": has_cnv}
+    shares = [line.get(f"{subtype}_share", values.parse_share) for subtype in Subtype]
+    if sum(filter(None, shares)) > 1.02:  # each may have been rounded up
+        line.complain("the shares of its subtypes add up to more than 1")
+    return {
+        "subtype": _as_subtype(label),
+        "diagnosis": diagnosis,
+        "readings": tuple(readings),
+        "has_cnv": has_cnv,
+        "shares": tuple(share or 0.0 for share in shares) if set(shares) != {None} else (),
+        "masks": {name: path for name in COMPONENTS if (path := line.file(f"{name}_mask"))},
+    }
 
 
 def _class_folders(root: Path) -> Manifest[BScanRow]:

@@ -38,6 +38,8 @@ class BScanRow(Row):
     subtype: Subtype | None = None
     diagnosis: str | None = None  # lower case: cnv, normal, drusen, dme, ...
     readings: tuple[Reading, ...] = ()
+    shares: tuple[float, ...] = ()  # of further readers who would name each subtype; the rest could not type it
+    masks: dict[str, Path] = field(default_factory=dict)  # by component
 
 
 @dataclass(frozen=True, kw_only=True)

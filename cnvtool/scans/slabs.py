@@ -55,7 +55,7 @@ def read_mask(source: Source, shape: tuple[int, ...] | None) -> Mask:
     values = pixels.max(axis=2) if pixels.ndim == 3 else pixels
     if shape and values.shape != shape:
         sizes = [f"{each[1]} × {each[0]}" for each in (values.shape, shape)]
-        raise ScanError("The mask has {} pixels but the slab {}: draw it at the slab's size.".format(*sizes))
+        raise ScanError("The mask has {} pixels but the image {}: draw it at the image's size.".format(*sizes))
     share = values / max(int(values.max()), 1)
     mask = share > 0.5
     if np.count_nonzero((share > 0.15) & (share < 0.85)) > 0.5 * np.count_nonzero(mask):

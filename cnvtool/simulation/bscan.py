@@ -21,7 +21,7 @@ ABOVE, BELOW = 250, 110  # rows around Bruch's membrane that a lesion can change
 class SimulatedBScan:
     image: Grey
     subtype: Subtype | None
-    under_rpe: Mask
+    under_rpe: Mask  # with the RPE that it lifts
     above_rpe: Mask
     rpe: Mask
 
@@ -202,7 +202,7 @@ def insert_lesion(rng: Rng, retina: Retina, kind: str) -> SimulatedBScan:
     return SimulatedBScan(
         whole,
         Subtype(kind) if kind in tuple(Subtype) else None,
-        placed(under * (kind in ("type1", "mixed"))),
+        placed(between(0, rpe_top) * ramp(plan.detachment, 0.5, 2) * (kind in ("type1", "mixed"))),
         placed(above),
         placed(rpe * (1 - plan.atrophy)),
     )

@@ -57,7 +57,7 @@ def restyle(rng: Rng, scan: Grey) -> Grey:
     if chance(rng, 0.33):
         image = _add_speckle(rng, image) * (scan > 0 if chance(rng, 0.3) else 1)
     styled = to_grey(np.minimum(image, 0.94))
-    if chance(rng, 0.12):
-        coarse = (int(rows * rng.uniform(0.35, 0.8)), int(columns * rng.uniform(0.6, 1)))
+    if chance(rng, 0.35):
+        coarse = (int(rows * rng.uniform(0.4, 0.95)), int(columns * rng.uniform(0.6, 1)))
         styled = resize(resize(styled, coarse), scan.shape)
     return compress(rng, styled) if chance(rng, 0.15) else styled

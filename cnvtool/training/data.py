@@ -48,6 +48,13 @@ def training_rows(rows: Sequence[AnyRow], threads: int | None) -> list[AnyRow]:
     return [row for row, aside in zip(rows, reserved, strict=True) if not aside]
 
 
+def _described(cell: object) -> object:
+    """A file goes by its name alone, so that its folder may move."""
+    if isinstance(cell, dict):
+        return {key: _described(value) for key, value in cell.items()}
+    return cell.name if isinstance(cell, Path) else repr(cell)
+
+
 @dataclass(frozen=True)
 class Division(Generic[AnyRow]):
     training: list[AnyRow]
@@ -58,8 +65,7 @@ class Division(Generic[AnyRow]):
     def identity(self) -> object:
         """Changes with any image or label, so that a run resumes only on the same data."""
         cells = (vars(row).values() for row in self.training + self.held_out)
-        labels = [[cell.name if isinstance(cell, Path) else repr(cell) for cell in row] for row in cells]
-        return [self.fingerprints, labels]
+        return [self.fingerprints, [list(map(_described, row)) for row in cells]]
 
 
 def divide(rows: Sequence[AnyRow], stratum: Callable[[AnyRow], Hashable], options: TrainOptions) -> Division[AnyRow]:

@@ -50,7 +50,7 @@ def blend(rng: Rng, first: Sample, second: Sample) -> Sample:
     columns = np.arange(first["image"].shape[-1], dtype=np.float32)
     seam, width = rng.uniform(0.3, 0.7) * len(columns), rng.uniform(0.03, 0.3) * len(columns)
     image = mix(first["image"], second["image"], ramp(columns, seam - width, seam + width))
-    return first | {"image": image, "weight": 0 * first["weight"], "has_tissues": np.array(False)}
+    return first | {"image": image, "weight": 0 * first["weight"], "has_tissues": 0 * first["has_tissues"]}
 
 
 def _cells(features: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ TISSUE_WEIGHT = 4.0  # lesions cover few cells, so this loss is small
 HINT_WEIGHT = 0.4
 
 
-def label_loss(logits: Tensor, tissues: Tensor, batch: Batch) -> Tensor:
+def label_loss(logits: Tensor, tissues: Tensor, batch: Batch, tissue_weight: float = TISSUE_WEIGHT) -> Tensor:
     """Of the logits of OUTPUTS, and of the maps of TISSUES where a sample has them."""
     logits, target, weight = logits.float(), batch["target"], batch["weight"]
     types = -(target[:, TYPES] * logits[:, TYPES].log_softmax(1) * weight[:, TYPES]).sum(1)
@@ -27,7 +27,7 @@ def label_loss(logits: Tensor, tissues: Tensor, batch: Batch) -> Tensor:
     # Runs on all samples so that every process has the same gradients to exchange.
     truth, known = batch["tissues"], batch["has_tissues"]
     cells = functional.binary_cross_entropy_with_logits(resize_like(tissues.float(), truth), truth, reduction="none")
-    return loss + TISSUE_WEIGHT * (cells.mean((1, 2, 3)) * known).sum() / known.sum().clamp(min=1)
+    return loss + tissue_weight * (cells.mean((2, 3)) * known).sum() / known.sum().clamp(min=1)
 
 
 def _hint_loss(network: ErdfNet, prediction: Prediction, batch: Batch) -> Tensor:
@@ -46,6 +46,7 @@ class ErdfLoss:
     guide_is_plain: bool = True
     erased_share: float = 0.0  # of each batch
     keep_detection: bool = False  # take the CNV target from `guide`, for data that cannot teach it
+    tissue_weight: float = TISSUE_WEIGHT
 
     def _erase(self, network: ErdfNet, images: Tensor) -> Tensor:
         with torch.no_grad():
@@ -65,5 +66,6 @@ class ErdfLoss:
         elif count and self.options.erasing == Erasing.SALIENT and self.options.fifm:
             erased = self._erase(network, images[:count])
         prediction = network.predict(images, erased, plain=self.plain)
-        loss = label_loss(prediction.logits, network.segment(prediction.pyramid), batch | {"target": target})
+        tissues = network.segment(prediction.pyramid)
+        loss = label_loss(prediction.logits, tissues, batch | {"target": target}, self.tissue_weight)
         return loss + HINT_WEIGHT * _hint_loss(network, prediction, batch) if "has_hints" in batch else loss

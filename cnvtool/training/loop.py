@@ -30,6 +30,8 @@ PLENTY = 2000  # images
 WARM_UP_SHARE = 0.04
 SHORTEST_WARM_UP = 20  # steps; Adam's first ones move every weight at the full rate, however small its gradient
 GRADIENT_NORM_LIMIT = 5.0
+HELD_OUT_BATCH = 16
+START_SHARES = (0, 0.25, 0.5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +131,9 @@ class _Trainer(Generic[Net]):
         torch.manual_seed(int(np.random.default_rng((*self.seed, epoch, 1)).integers(2**31)))
         self.network.train()
         for module in self.network.modules():
-            if self.recipe.frozen_statistics and isinstance(module, nn.BatchNorm2d):
+            if isinstance(module, nn.BatchNorm2d) and (
+                self.recipe.frozen_statistics or not module.weight.requires_grad
+            ):
                 module.eval()
         steps = range(epoch * self.epoch_steps, (epoch + 1) * self.epoch_steps)
         total = 0.0
@@ -140,17 +144,33 @@ class _Trainer(Generic[Net]):
             _average_over_processes(self.followed[0] + self.followed[1])
         return total / len(steps)
 
-    @torch.no_grad()
-    def held_out_loss(self) -> float:
-        samples, size = self.objective.held_out, self.recipe.batch_size
-        self.averaged.eval()
-        total = torch.zeros(1, device=self.space.device)
-        for start in range(0, len(samples), size):
-            chunk = samples[start : start + size]
-            total += self.objective.loss(self.averaged, collate(chunk, self.space.device)) * len(chunk)
-        if self.space.processes > 1:
-            _average_over_processes([total])  # so that all processes stop at the same epoch
-        return total.item() / len(samples)
+
+@torch.no_grad()
+def _held_out_loss(network: Net, objective: Objective[Net], space: Workspace) -> float:
+    network.eval()
+    total = torch.zeros(1, device=space.device)
+    for start in range(0, len(objective.held_out), HELD_OUT_BATCH):
+        chunk = objective.held_out[start : start + HELD_OUT_BATCH]
+        total += objective.loss(network, collate(chunk, space.device)) * len(chunk)
+    if space.processes > 1:
+        _average_over_processes([total])  # so that all processes decide alike
+    return total.item() / len(objective.held_out)
+
+
+def pull_back(network: Net, start: Net, objective: Objective[Net], space: Workspace) -> None:
+    """Average fine-tuned weights with those that they started from, in the proportion that held-out data favours.
+
+    The two err on different images, and their mean does nearly as well as running both.
+    """
+
+    def mixed(share: float) -> Net:
+        between = deepcopy(network)
+        torch._foreach_lerp_(_floats(between), _floats(start), share)
+        return between
+
+    share = min(START_SHARES, key=lambda share: _held_out_loss(mixed(share), objective, space))
+    space.say(f"Keeping {share:.0%} of the starting weights.")
+    network.load_state_dict(mixed(share).state_dict())
 
 
 def fit(network: Net, objective: Objective[Net], recipe: Recipe, space: Workspace, stage: str) -> History:
@@ -168,7 +188,7 @@ def fit(network: Net, objective: Objective[Net], recipe: Recipe, space: Workspac
             if recipe.patience and history.epochs_since_best >= recipe.patience:
                 break
             history.training.append(trainer.train_epoch(epoch, lambda: progress.advance(bar)))
-            history.held_out.append(trainer.held_out_loss())
+            history.held_out.append(_held_out_loss(trainer.averaged, objective, space))
             if not math.isfinite(history.held_out[-1]):
                 raise CnvtoolError(f"Training diverged in {stage}: try again with another --seed.")
             if recipe.patience and history.epochs_since_best == 0:

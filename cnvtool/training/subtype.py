@@ -8,30 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from cnvtool.arrays import Floats, Grey
+from cnvtool.arrays import Floats
 from cnvtool.errors import UsageError
 from cnvtool.evaluation.statistics import proportion
-from cnvtool.imaging import resize
 from cnvtool.manifests.rows import BScanRow
 from cnvtool.models.card import ModelCard
-from cnvtool.models.loading import Model, load_model
+from cnvtool.models.loading import load_model
 from cnvtool.models.onnx_backend import open_graph
 from cnvtool.networks.building import build_network
 from cnvtool.networks.erdf import ErdfNet
 from cnvtool.networks.outputs import CNV, TYPES
-from cnvtool.scans.formats import read_pixels
-from cnvtool.scans.overlays import to_plain_grey
-from cnvtool.scans.scan import UngradableError
 from cnvtool.subtype.analysis import calibrate, run_mirrored
 from cnvtool.subtype.band import BandSettings
-from cnvtool.subtype.locate import locate_bscan
-from cnvtool.training.bscan_samples import BScanSampler, label_row, make_sample
+from cnvtool.training.bscan_labels import load_scan
+from cnvtool.training.bscan_samples import BScanSampler, make_sample
 from cnvtool.training.calibration import choose_type_threshold, fit_binary, fit_scaling
 from cnvtool.training.data import describe_rows, divide, for_each_row
 from cnvtool.training.distillation import Lessons, train_teacher
 from cnvtool.training.erdf_loss import ErdfLoss
 from cnvtool.training.export import TrainedPart, export_network, write_model
-from cnvtool.training.loop import Objective, Recipe, Sample, fit
+from cnvtool.training.loop import PLENTY, Objective, Recipe, Sample, fit, pull_back
 from cnvtool.training.options import Erasing, Preset, TrainOptions
 from cnvtool.training.workspace import Workspace, open_workspace
 from cnvtool.vocabulary import Subtype, Task
@@ -39,6 +35,7 @@ from cnvtool.vocabulary import Subtype, Task
 TONE = 0.31  # about that of a typical Spectralis export
 LEAST_NO_CNV = 20  # scans without CNV; with fewer, fine-tuning keeps the detection that it started with
 PAPER_SAMPLES, PAPER_AUGMENTATION = 6000, 16  # three classes of 2,000, which was 16 times the paper's data
+OUTLINED_TISSUE_WEIGHT = 60.0  # outlines of real lesions deserve to lead, as simulated ones do not
 WIDEST_STORED = 512  # columns; keeps thousands of scans in memory
 
 
@@ -62,7 +59,9 @@ def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
             raise UsageError("Fine-tuning keeps the model's network: leave out --from to choose another one.")
         if options.distil and not base.architecture["classifier"].get("hints"):
             raise UsageError("Only a distilled model can be distilled further: give --rest-from instead of --from.")
-        recipe = recipe if options.distil else recipe.for_fine_tuning(epochs=25, patience=6)
+        if not options.distil:
+            gentle = recipe.for_fine_tuning(epochs=25, patience=6)
+            recipe = gentle if samples < PLENTY else replace(recipe, epochs=20, average_over=0.15)
         return Plan(base.architecture["classifier"], BandSettings(**base.preprocessing["classifier"]), recipe)
     chosen = {"kind": "erdf-net", "fifm": options.fifm, "aofu": options.aofu} | (
         {"hints": True} if options.distil else {}
@@ -82,15 +81,6 @@ def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
     architecture = chosen | {"backbone": backbone, "width": 64, "fusion_kernel": 3, "hidden": 512}
     band = BandSettings(rows=224, columns=224, flatten=False)
     return Plan(architecture, band, recipe, simulated_share=0, balance=1, erased_share=1, stage_2_rate=1)
-
-
-def load_bscan(path: Path, model: Model) -> Grey:
-    """The scan as the analysis would find it; all of the picture where the analysis would refuse it."""
-    pixels = read_pixels(path)
-    try:
-        return locate_bscan(pixels, model).image
-    except UngradableError:
-        return to_plain_grey(pixels)
 
 
 def _train_stages(
@@ -113,6 +103,16 @@ def _train_stages(
         recipe = replace(recipe, epochs=max(1, total - first), learning_rate=recipe.learning_rate * plan.stage_2_rate)
         recipe = replace(recipe, average_over=3 * recipe.average_over)
     fit(network, replace(objective, loss=loss), recipe, space, "stage-2")
+
+
+def _fine_tune(
+    network: ErdfNet, objective: Objective[ErdfNet], loss: ErdfLoss, recipe: Recipe, space: Workspace
+) -> None:
+    start = deepcopy(network).to(space.device).eval()
+    objective = replace(objective, loss=replace(loss, guide=start, guide_is_plain=False))
+    network.early.requires_grad_(False)  # a third of the time goes to these layers, which have the least to learn
+    fit(network, objective, recipe, space, "fine-tuning")
+    pull_back(network, start, objective, space)
 
 
 def _reader_shares(row: BScanRow) -> Floats:
@@ -155,16 +155,14 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
     fine_tuning = bool(options.start_from) and not options.distil
     keep_detection = fine_tuning and sum(not row.has_cnv for row in data.training) < LEAST_NO_CNV
 
-    def stored(row: BScanRow) -> tuple[BScanRow, Grey]:
-        image = load_bscan(row.image, base)
-        return row, resize(image, (len(image), min(image.shape[1], WIDEST_STORED)))
-
     def whole(row: BScanRow) -> Sample:
-        return make_sample(load_bscan(row.image, base), label_row(row), plan.band)
+        """Held-out scans judge the answers alone, and not the maps."""
+        scan = load_scan(row, base)
+        return make_sample(scan.image, scan.labels, plan.band) | {"has_tissues": 0 * scan.labels.has_tissues}
 
     with open_workspace(out, options, data.identity) as space:
         space.say(f"Training on {len(data.training)} B-scans, with {len(data.held_out)} of other patients held out.")
-        scans = for_each_row(stored, data.training, space.threads)
+        scans = for_each_row(lambda row: load_scan(row, base).narrowed(WIDEST_STORED), data.training, space.threads)
         sampler = BScanSampler(scans, plan.band, simulated_share=plan.simulated_share, balance=plan.balance)
         held_out = for_each_row(whole, data.held_out, space.threads)
         objective = Objective(sampler, ErdfLoss(options), held_out)
@@ -173,15 +171,9 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
         else:
             network = build_network(plan.architecture, pretrained=options.pretrained)
         if fine_tuning:
-            guide = deepcopy(network).to(space.device).eval()
-            loss = ErdfLoss(
-                options,
-                guide=guide,
-                guide_is_plain=False,
-                erased_share=plan.erased_share,
-                keep_detection=keep_detection,
-            )
-            fit(network, replace(objective, loss=loss), plan.recipe, space, "fine-tuning")
+            loss = ErdfLoss(options, erased_share=plan.erased_share, keep_detection=keep_detection)
+            loss = replace(loss, tissue_weight=OUTLINED_TISSUE_WEIGHT) if sampler.grafter else loss
+            _fine_tune(network, objective, loss, plan.recipe, space)
         else:
             if options.distil:
                 teacher = train_teacher(sampler, held_out, plan.recipe, space, pretrained=options.pretrained)

@@ -84,7 +84,7 @@ def test_a_supplied_outline_replaces_the_models(tmp_path, pair, assess):
     assert [each.present for each in tiny.criteria.values()] == [None] * 5 and tiny.activity == "indeterminate"
     assert cnvtool.assess_activity(*pair, mask=np.zeros((side, side), bool)).status == "no_cnv"
     for bad, why in (
-        (disc(99, 9), "slab's size"),
+        (disc(99, 9), "image's size"),
         (~disc(side, 30), "white on black"),
         (samples.eye().outer, "shades"),
     ):

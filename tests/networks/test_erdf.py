@@ -55,7 +55,7 @@ def test_training_erases_and_inference_does_not():
         "target": ones,
         "weight": ones,
         "tissues": torch.zeros(2, 3, 8, 8),
-        "has_tissues": ones[:, 0],
+        "has_tissues": ones[:, :3],
     }
     ErdfLoss(TrainOptions(), guide=awake(), erased_share=1)(network.train(), batch).backward()
     erased, raw = seen[-1].split(2)

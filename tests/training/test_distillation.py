@@ -7,7 +7,8 @@ from cnvtool.networks.erdf import Prediction
 from cnvtool.networks.outputs import CNV, HINT_WIDTH, HINTS, TYPES
 from cnvtool.subtype.band import BandSettings
 from cnvtool.training import distillation
-from cnvtool.training.bscan_samples import label, make_sample
+from cnvtool.training.bscan_labels import label
+from cnvtool.training.bscan_samples import make_sample
 from cnvtool.training.distillation import TEACHER_SHARE, Lessons, blend
 from cnvtool.training.loop import Recipe
 from cnvtool.training.workspace import Workspace
@@ -67,7 +68,9 @@ def test_a_shrunk_band_is_softer_and_keeps_the_answer(lessons, monkeypatch):
 
 
 def test_a_blend_of_two_bands_keeps_neither_label():
-    first, second = ({"image": np.full((1, 8, 320), level), "weight": np.ones(7)} for level in (0.0, 1.0))
+    first, second = (
+        {"image": np.full((1, 8, 320), level), "weight": np.ones(7), "has_tissues": np.ones(3)} for level in (0.0, 1.0)
+    )
     blended = blend(np.random.default_rng(0), first, second)
     assert (blended["image"][0, 0, 0], blended["image"][0, 0, -1]) == (0, 1)
-    assert not blended["weight"].any() and not blended["has_tissues"]
+    assert not blended["weight"].any() and not blended["has_tissues"].any()

@@ -6,7 +6,7 @@ import torch
 from scipy.special import softmax
 
 from cnvtool.training.calibration import choose_type_threshold, fit_scaling
-from cnvtool.training.loop import Objective, Recipe, fit
+from cnvtool.training.loop import Objective, Recipe, fit, pull_back
 from cnvtool.training.workspace import Workspace
 
 RECIPE = Recipe(epochs=6, samples=32, batch_size=8, learning_rate=0.05, average_over=0.1)
@@ -52,6 +52,16 @@ def test_early_stopping_returns_the_best_epoch(tmp_path):
     assert len(history.held_out) == 3
     batch = {"x": torch.tensor(np.stack([sample["x"] for sample in held_out]), dtype=torch.float32)}
     assert worsening(network, batch).item() == pytest.approx(history.held_out[0])
+
+
+@pytest.mark.parametrize(("tuned", "start", "expected"), [(1, 3, 1), (0, 2, 1), (0, 4, 1), (5, 1, 3)])
+def test_tuned_weights_move_at_most_halfway_back_to_the_start(tmp_path, tuned, start, expected):
+    networks = [torch.nn.Conv2d(2, 2, 1, groups=2, bias=False) for _ in range(2)]
+    for network, gain in zip(networks, (tuned, start), strict=True):
+        torch.nn.init.constant_(network.weight, gain)
+    objective = Objective(draw, loss, [draw(np.random.default_rng(0))])
+    pull_back(*networks, objective, Workspace(tmp_path, torch.device("cpu")))
+    assert networks[0].weight.flatten().tolist() == [expected] * 2
 
 
 def test_calibration_undoes_overconfidence():

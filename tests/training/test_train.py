@@ -10,12 +10,14 @@ import samples
 import cnvtool
 from cnvtool.cli.app import run
 from cnvtool.manifests.reading import read_bscan_manifest
+from cnvtool.manifests.rows import BScanRow
 from cnvtool.models.loading import load_model
 from cnvtool.models.registry import find_model
 from cnvtool.scans.fingerprints import fingerprint_file
 from cnvtool.subtype.band import BandSettings
 from cnvtool.training import subtype
-from cnvtool.training.bscan_samples import label, make_sample
+from cnvtool.training.bscan_labels import load_scan
+from cnvtool.training.bscan_samples import make_sample
 from cnvtool.vocabulary import Task
 
 QUICK = ("--epochs", 1, "--no-imagenet")
@@ -42,9 +44,8 @@ def test_training_and_the_cli_see_equal_tensors(classify, tmp_path, bscan, monke
     monkeypatch.setitem(model.networks, "classifier", lambda bands: (seen.append(bands[0]), network(bands))[1])
     classify(path)
     settings = BandSettings(**model.card.preprocessing["classifier"])
-    assert np.array_equal(
-        make_sample(subtype.load_bscan(path, model), label([], has_cnv=True), settings)["image"], seen[0]
-    )
+    scan = load_scan(BScanRow(number=2, image=path), model)
+    assert np.array_equal(make_sample(scan.image, scan.labels, settings)["image"], seen[0])
 
 
 def test_fine_tuning_on_cnv_alone_keeps_no_cnv(cli, manifests, tmp_path):
