@@ -1,4 +1,4 @@
-"""Training samples for ERDF-Net: real, grafted and simulated B-scans with soft targets."""
+"""Training samples for ERDF-Net: real and simulated B-scans with soft targets."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,14 +17,12 @@ from cnvtool.simulation.fields import Rng, chance, clouds, pick, wiggle
 from cnvtool.simulation.retina import draw_retina, trace_retina
 from cnvtool.subtype.band import BandSettings, clear_wedges, extract_band
 from cnvtool.training.bscan_labels import LabelledScan, Labels, label
-from cnvtool.training.grafts import Grafter
 from cnvtool.training.loop import Sample
 
 TISSUE_STRIDE = 8
 SIMULATED_KINDS = dict(zip(KINDS, (0.17, 0.17, 0.28, 0.08, 0.3), strict=True))
 FLAT_RPE_DIAGNOSES = (None, "normal", "dme")
 NO_CNV_SHARE = 0.26  # of the real scans in a batch
-GRAFTED_SHARE = 0.3  # of the samples that are not simulated, where lesions are outlined
 
 
 def _wobble(rng: Rng, pixels: Floats, tissues: Grey | None) -> tuple[Floats, Grey | None]:
@@ -80,11 +78,10 @@ class BScanSampler:
     def __init__(
         self, scans: Sequence[LabelledScan], settings: BandSettings, *, simulated_share: float, balance: float
     ) -> None:
-        self.settings, rows = settings, [scan.row for scan in scans]
+        self.settings, self.simulated_share = settings, simulated_share
         self.scans = [replace(scan, image=clear_wedges(scan.image)) for scan in scans] if settings.flatten else scans
-        self.grafter = Grafter(self.scans if simulated_share else ())
-        self.simulated_share = simulated_share / 2 if self.grafter else simulated_share
-        classes = [(row.has_cnv, row.subtype if row.has_cnv else row.diagnosis) for row in rows]
+        rows = [scan.row for scan in scans]
+        classes = [(row.has_cnv, row.subtype if row.has_cnv else row.diagnosis, row.simulated) for row in rows]
         counts = Counter(classes)
         odds = np.array([counts[each] ** -balance for each in classes], float)
         positive = np.array([row.has_cnv for row in rows], bool)
@@ -110,10 +107,7 @@ class BScanSampler:
     def __call__(self, rng: Rng) -> Sample:
         if chance(rng, self.simulated_share):
             return self._simulated(rng)
-        if self.grafter and chance(rng, GRAFTED_SHARE):
-            scan = self.grafter(rng)
-        else:
-            scan = self.scans[min(int(np.searchsorted(self.cumulative, rng.random())), len(self.scans) - 1)]
+        scan = self.scans[min(int(np.searchsorted(self.cumulative, rng.random())), len(self.scans) - 1)]
         image = scan.image
         if self.settings.flatten and not scan.labels.target[CNV] and chance(rng, 0.15):
             image = _without_fovea(rng, image)

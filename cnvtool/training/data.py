@@ -17,6 +17,7 @@ from cnvtool.training.options import TrainOptions
 Loaded = TypeVar("Loaded")
 
 MOST_HELD_OUT = 800  # images; more would only slow every epoch
+ENOUGH_REAL = 200  # images; with so many, simulated ones are not needed for stopping and calibration
 
 
 def for_each_row(function: Callable[[AnyRow], Loaded], rows: Sequence[AnyRow], threads: int | None) -> list[Loaded]:
@@ -69,13 +70,16 @@ class Division(Generic[AnyRow]):
 
 
 def divide(rows: Sequence[AnyRow], stratum: Callable[[AnyRow], Hashable], options: TrainOptions) -> Division[AnyRow]:
-    patients = len(set(map(patient_of, rows)))
+    real = [row for row in rows if not row.simulated]
+    dealt = real if len(real) >= ENOUGH_REAL else rows
+    patients = len(set(map(patient_of, dealt)))
     if patients < 2:
         raise UsageError("Training needs labelled images of at least two patients, so that one can be held out.")
-    count = min(max(options.hold_out, round(len(rows) / MOST_HELD_OUT)), patients)
+    count = min(max(options.hold_out, round(len(dealt) / MOST_HELD_OUT)), patients)
     fingerprints = fingerprint_rows(rows, options.threads)
     # Whatever the run's seed, so that a further round on the same data calibrates on patients that it never learnt.
-    held = [fold == options.held_group % count for fold in assign_folds(rows, count, stratum, seed=0)]
+    folds = dict(zip(map(patient_of, dealt), assign_folds(dealt, count, stratum, seed=0), strict=True))
+    held = [folds.get(patient_of(row)) == options.held_group % count for row in rows]
     check_no_leak(rows, held, fingerprints)
     training, held_out = ([row for row, out in zip(rows, held, strict=True) if out == side] for side in (False, True))
     return Division(training, held_out, fingerprints)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,75 +12,27 @@ from cnvtool.arrays import Floats
 from cnvtool.errors import UsageError
 from cnvtool.evaluation.statistics import proportion
 from cnvtool.manifests.rows import BScanRow
-from cnvtool.models.card import ModelCard
 from cnvtool.models.loading import load_model
 from cnvtool.models.onnx_backend import open_graph
 from cnvtool.networks.building import build_network
 from cnvtool.networks.erdf import ErdfNet
 from cnvtool.networks.outputs import CNV, TYPES
 from cnvtool.subtype.analysis import calibrate, run_mirrored
-from cnvtool.subtype.band import BandSettings
 from cnvtool.training.bscan_labels import load_scan
 from cnvtool.training.bscan_samples import BScanSampler, make_sample
 from cnvtool.training.calibration import choose_type_threshold, fit_binary, fit_scaling
-from cnvtool.training.data import describe_rows, divide, for_each_row
+from cnvtool.training.data import Division, describe_rows, divide, for_each_row
 from cnvtool.training.distillation import Lessons, train_teacher
 from cnvtool.training.erdf_loss import ErdfLoss
 from cnvtool.training.export import TrainedPart, export_network, write_model
-from cnvtool.training.loop import PLENTY, Objective, Recipe, Sample, fit, pull_back
-from cnvtool.training.options import Erasing, Preset, TrainOptions
+from cnvtool.training.loop import Objective, Sample, fit, pull_back
+from cnvtool.training.options import Erasing, TrainOptions
+from cnvtool.training.subtype_plan import Plan, choose_plan
 from cnvtool.training.workspace import Workspace, open_workspace
 from cnvtool.vocabulary import Subtype, Task
 
-TONE = 0.31  # about that of a typical Spectralis export
 LEAST_NO_CNV = 20  # scans without CNV; with fewer, fine-tuning keeps the detection that it started with
-PAPER_SAMPLES, PAPER_AUGMENTATION = 6000, 16  # three classes of 2,000, which was 16 times the paper's data
-OUTLINED_TISSUE_WEIGHT = 60.0  # outlines of real lesions deserve to lead, as simulated ones do not
 WIDEST_STORED = 512  # columns; keeps thousands of scans in memory
-
-
-@dataclass(frozen=True)
-class Plan:
-    architecture: dict[str, Any]
-    band: BandSettings
-    recipe: Recipe
-    simulated_share: float = 0.3
-    balance: float = 0.5
-    erased_share: float = 0.25  # inference erases nothing, so most training samples should not either
-    stage_1_share: float = 0.75  # of the epochs
-    stage_2_rate: float = 0.2  # of stage 1's learning rate
-
-
-def _plan(options: TrainOptions, base: ModelCard, scans: int) -> Plan:
-    samples = round(scans / (1 - Plan.simulated_share))
-    recipe = Recipe(epochs=50, samples=samples, batch_size=32, learning_rate=1e-3, average_over=0.08)
-    if options.start_from:
-        if options.preset == Preset.PAPER or options.backbone or not (options.fifm and options.aofu):
-            raise UsageError("Fine-tuning keeps the model's network: leave out --from to choose another one.")
-        if options.distil and not base.architecture["classifier"].get("hints"):
-            raise UsageError("Only a distilled model can be distilled further: give --rest-from instead of --from.")
-        if not options.distil:
-            gentle = recipe.for_fine_tuning(epochs=25, patience=6)
-            recipe = gentle if samples < PLENTY else replace(recipe, epochs=20, average_over=0.15)
-        return Plan(base.architecture["classifier"], BandSettings(**base.preprocessing["classifier"]), recipe)
-    chosen = {"kind": "erdf-net", "fifm": options.fifm, "aofu": options.aofu} | (
-        {"hints": True} if options.distil else {}
-    )
-    backbone = options.backbone or ("resnet50" if options.preset == Preset.PAPER else "mobilenetv4")
-    if options.preset == Preset.DEFAULT:
-        return Plan(chosen | {"backbone": backbone}, BandSettings(tone=TONE), recipe)
-    recipe = Recipe(
-        epochs=60,
-        samples=min(PAPER_SAMPLES, PAPER_AUGMENTATION * scans),
-        batch_size=16,
-        learning_rate=1e-3,
-        optimiser="sgd",
-        weight_decay=5e-4,
-        patience=5,
-    )
-    architecture = chosen | {"backbone": backbone, "width": 64, "fusion_kernel": 3, "hidden": 512}
-    band = BandSettings(rows=224, columns=224, flatten=False)
-    return Plan(architecture, band, recipe, simulated_share=0, balance=1, erased_share=1, stage_2_rate=1)
 
 
 def _train_stages(
@@ -105,13 +57,12 @@ def _train_stages(
     fit(network, replace(objective, loss=loss), recipe, space, "stage-2")
 
 
-def _fine_tune(
-    network: ErdfNet, objective: Objective[ErdfNet], loss: ErdfLoss, recipe: Recipe, space: Workspace
-) -> None:
+def _fine_tune(network: ErdfNet, objective: Objective[ErdfNet], loss: ErdfLoss, plan: Plan, space: Workspace) -> None:
     start = deepcopy(network).to(space.device).eval()
+    loss = replace(loss, erased_share=plan.erased_share, tissue_weight=plan.tissue_weight)
     objective = replace(objective, loss=replace(loss, guide=start, guide_is_plain=False))
     network.early.requires_grad_(False)  # a third of the time goes to these layers, which have the least to learn
-    fit(network, objective, recipe, space, "fine-tuning")
+    fit(network, objective, plan.recipe, space, "fine-tuning")
     pull_back(network, start, objective, space)
 
 
@@ -141,17 +92,18 @@ def _calibrate(
     }
 
 
+def divide_bscans(rows: Sequence[BScanRow], options: TrainOptions) -> Division[BScanRow]:
+    return divide(rows, lambda row: (row.has_cnv, row.subtype), options)
+
+
 def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) -> None:
     """Write a calibrated model folder. The gate that refuses other pictures is kept from the base model."""
     rows = [row for row in rows if row.has_cnv is not None]
     if len({row.subtype for row in rows} - {None}) < 2:
         raise UsageError("Training needs scans of at least two subtypes in the column 'subtype'.")
     base = load_model(options.base, Task.SUBTYPE, backend="onnx")
-    data = divide(rows, lambda row: (row.has_cnv, row.subtype), options)
-    plan = _plan(options, base.card, len(data.training))
-    plan = replace(plan, recipe=replace(plan.recipe, epochs=options.epochs or plan.recipe.epochs))
-    if options.distil:
-        plan = replace(plan, stage_1_share=0.9, stage_2_rate=0.1)  # a longer stage 2 does worse on held-out scans
+    data = divide_bscans(rows, options)
+    plan = choose_plan(options, base.card, data.training)
     fine_tuning = bool(options.start_from) and not options.distil
     keep_detection = fine_tuning and sum(not row.has_cnv for row in data.training) < LEAST_NO_CNV
 
@@ -171,9 +123,7 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
         else:
             network = build_network(plan.architecture, pretrained=options.pretrained)
         if fine_tuning:
-            loss = ErdfLoss(options, erased_share=plan.erased_share, keep_detection=keep_detection)
-            loss = replace(loss, tissue_weight=OUTLINED_TISSUE_WEIGHT) if sampler.grafter else loss
-            _fine_tune(network, objective, loss, plan.recipe, space)
+            _fine_tune(network, objective, ErdfLoss(options, keep_detection=keep_detection), plan, space)
         else:
             if options.distil:
                 teacher = train_teacher(sampler, held_out, plan.recipe, space, pretrained=options.pretrained)

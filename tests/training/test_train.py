@@ -15,7 +15,7 @@ from cnvtool.models.loading import load_model
 from cnvtool.models.registry import find_model
 from cnvtool.scans.fingerprints import fingerprint_file
 from cnvtool.subtype.band import BandSettings
-from cnvtool.training import subtype
+from cnvtool.training import subtype_plan
 from cnvtool.training.bscan_labels import load_scan
 from cnvtool.training.bscan_samples import make_sample
 from cnvtool.vocabulary import Task
@@ -103,7 +103,7 @@ def test_only_a_distilled_model_is_distilled_further(cli, manifests, tmp_path, b
 
 
 def test_the_erdf_paper_preset_runs_end_to_end(cli, manifests, tmp_path, bscan, monkeypatch):
-    monkeypatch.setattr(subtype, "PAPER_SAMPLES", 16)
+    monkeypatch.setattr(subtype_plan, "PAPER_SAMPLES", 16)
     assert cli("train", "subtype", manifests[0], "--preset", "paper", *QUICK, "--out", tmp_path / "m").code == 0
     card = find_model(tmp_path / "m").card
     recipe = {"optimiser": "sgd", "learning_rate": 1e-3, "batch_size": 16, "weight_decay": 5e-4}

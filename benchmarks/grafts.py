@@ -1,23 +1,22 @@
 """New lesions from outlined ones: a component of one scan grows into the lesion of another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from cnvtool.arrays import Floats, Grey, Mask
 from cnvtool.imaging import blur, resize
-from cnvtool.networks.outputs import ABOVE_RPE, TISSUES, TYPES, UNDER_RPE
+from cnvtool.networks.outputs import TISSUES, UNDER_RPE
 from cnvtool.simulation.fields import Rng, chance, mix, pick, ramp, wiggle
 from cnvtool.simulation.retina import shift_rows
+from cnvtool.subtype.band import clear_wedges
 from cnvtool.training.bscan_labels import LabelledScan
 from cnvtool.vocabulary import COMPONENTS
 
 RPE_SHARE = 0.016  # of a scan's height
 SURE = 0.8  # how many readers must have seen a component for it to be lent
-GRAFT_TRUST = 0.92  # a graft can land where it hardly shows
 NARROWEST = 24  # columns
-FEWEST_DONORS = 10  # of each component
 ALIKE_SHARE = 0.2  # of the grafts go where their component is already, so that a seam does not mean "mixed"
 
 
@@ -45,7 +44,7 @@ def _brightness(image: Grey) -> float:
     return float(np.percentile(image[::4, ::4], 98)) + 1
 
 
-def graft(rng: Rng, host: LabelledScan, donor: LabelledScan, channel: int) -> LabelledScan:
+def graft(rng: Rng, host: LabelledScan, donor: LabelledScan, channel: int) -> tuple[Grey, Grey]:
     """A detachment goes in beneath the host's lesion and a mass on top of it; what lies above is lifted."""
     assert host.tissues is not None
     rows, width = host.image.shape
@@ -83,25 +82,15 @@ def graft(rng: Rng, host: LabelledScan, donor: LabelledScan, channel: int) -> La
     inside = ramp(height, -1.5, 1.5) * ramp(height, ragged + 2, ragged - 2) * ramp(thickness, 0.5, 3)
     tissues[inside > 0.5] = 255 * (np.arange(len(TISSUES)) == channel)
 
-    target = host.labels.target.copy()
-    lacking = 1 if under else 0  # the pure type without this component turns mixed
-    moved = GRAFT_TRUST * target[lacking]
-    target[TYPES] += moved * (np.eye(3)[2] - np.eye(3)[lacking])
-    target[UNDER_RPE], target[ABOVE_RPE] = 1 - target[1], 1 - target[0]
     grown = np.minimum(mix(image.astype(np.float32), tissue, inside), 255).astype(np.uint8)
-    return replace(host, image=grown, tissues=tissues, labels=replace(host.labels, target=target))
+    return grown, tissues
 
 
-class Grafter:
-    """Draws grafts among scans with both outlines. It is false if too few have them."""
-
-    def __init__(self, scans: Sequence[LabelledScan]) -> None:
-        self.donors = [[scan for scan in scans if _can_lend(scan, channel)] for channel in range(len(COMPONENTS))]
-
-    def __bool__(self) -> bool:
-        return min(map(len, self.donors)) >= FEWEST_DONORS
-
-    def __call__(self, rng: Rng) -> LabelledScan:
+def draw_grafts(scans: Sequence[LabelledScan], seed: int) -> Iterator[tuple[Grey, Grey]]:
+    """Without end. Readings belong to what this draws, so any change to it needs new ones."""
+    rng, scans = np.random.default_rng(seed), [replace(scan, image=clear_wedges(scan.image)) for scan in scans]
+    donors = [[scan for scan in scans if _can_lend(scan, channel)] for channel in range(len(COMPONENTS))]
+    while True:
         channel = pick(rng, (0, 1))
-        hosts = self.donors[channel if chance(rng, ALIKE_SHARE) else 1 - channel]
-        return graft(rng, pick(rng, hosts), pick(rng, self.donors[channel]), channel)
+        hosts = donors[channel if chance(rng, ALIKE_SHARE) else 1 - channel]
+        yield graft(rng, pick(rng, hosts), pick(rng, donors[channel]), channel)
