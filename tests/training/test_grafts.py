@@ -4,7 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from grafts import draw_grafts, graft
+from outlines import grafted_rows, lenders, outlined_rows, write_table
 
+import cnvtool
+from cnvtool.manifests.reading import read_bscan_manifest
 from cnvtool.manifests.rows import BScanRow
 from cnvtool.simulation.bscan import simulate_bscan
 from cnvtool.training.bscan_labels import LabelledScan, label_row
@@ -36,3 +39,10 @@ def test_a_seed_draws_the_same_grafts_again():
     scans = [outlined(kind, seed) for kind in ("type1", "type2") for seed in range(4)]
     first, again, other = ([image for image, _ in islice(draw_grafts(scans, seed), 3)] for seed in (5, 5, 6))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+def test_the_kept_readings_still_describe_the_grafts(real_data, tmp_path):
+    real = write_table(tmp_path / "real.csv", list(outlined_rows(real_data / "bscans", tmp_path)))
+    grafts = list(islice(grafted_rows(lenders(read_bscan_manifest(real).select("train").rows), tmp_path), 60))
+    found = [cnvtool.classify_subtype(tmp_path / row["image"]).probabilities["type1"] for row in grafts]
+    assert np.corrcoef(found, [row["type1_share"] for row in grafts])[0, 1] > 0.7
