@@ -1,8 +1,10 @@
 """What ERDF-Net's outputs mean, in their order."""
 
-OUTPUTS = ("type1", "type2", "mixed", "cnv", "untypable", "under_rpe", "above_rpe")
+from cnvtool.vocabulary import COMPONENTS
+
+OUTPUTS = ("type1", "type2", "mixed", "cnv", "untypable", *COMPONENTS)
 TYPES = slice(0, 3)
 CNV, UNTYPABLE, UNDER_RPE, ABOVE_RPE = range(3, 7)
-TISSUES = ("under_rpe", "above_rpe", "rpe")
+TISSUES = (*COMPONENTS, "rpe")
 HINTS = ("hint_16", "hint_32")  # summaries of a teacher's feature maps at these strides
 HINT_WIDTH = 64

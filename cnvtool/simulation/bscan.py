@@ -161,8 +161,8 @@ def insert_lesion(rng: Rng, retina: Retina, kind: str) -> SimulatedBScan:
     level = rng.uniform(0.03, 0.15) if serous else rng.uniform(0.3, 0.62) + 0.1 * plan.age
     content = _tissue(rng, height, plan.detachment * rng.random(), level, 0.05 if kind == "drusen" else 0.15, plan.age)
     content = content * np.exp(np.minimum(height - plan.detachment, 0) / log_uniform(rng, 35, 250))
-    under = between(0, plan.detachment) * ramp(plan.detachment, 0.5, 2)
-    image = mix(image, mix(dark, bright, content) + grain, under)
+    detached = ramp(plan.detachment, 0.5, 2)
+    image = mix(image, mix(dark, bright, content) + grain, between(0, plan.detachment) * detached)
     membrane = np.exp(-((height / 1.3) ** 2)) * ramp(plan.detachment, 3, 8)
     image = mix(image, 0.75 * bright + grain, membrane * rng.uniform(0.1, 0.9))
 
@@ -202,7 +202,7 @@ def insert_lesion(rng: Rng, retina: Retina, kind: str) -> SimulatedBScan:
     return SimulatedBScan(
         whole,
         Subtype(kind) if kind in tuple(Subtype) else None,
-        placed(between(0, rpe_top) * ramp(plan.detachment, 0.5, 2) * (kind in ("type1", "mixed"))),
+        placed(between(0, rpe_top) * detached * (kind in ("type1", "mixed"))),
         placed(above),
         placed(rpe * (1 - plan.atrophy)),
     )

@@ -57,10 +57,25 @@ def _train_stages(
     fit(network, replace(objective, loss=loss), recipe, space, "stage-2")
 
 
-def _fine_tune(network: ErdfNet, objective: Objective[ErdfNet], loss: ErdfLoss, plan: Plan, space: Workspace) -> None:
+def _fine_tune(
+    network: ErdfNet,
+    objective: Objective[ErdfNet],
+    plan: Plan,
+    options: TrainOptions,
+    space: Workspace,
+    *,
+    keep_detection: bool,
+) -> None:
     start = deepcopy(network).to(space.device).eval()
-    loss = replace(loss, erased_share=plan.erased_share, tissue_weight=plan.tissue_weight)
-    objective = replace(objective, loss=replace(loss, guide=start, guide_is_plain=False))
+    loss = ErdfLoss(
+        options,
+        guide=start,
+        guide_is_plain=False,
+        erased_share=plan.erased_share,
+        keep_detection=keep_detection,
+        tissue_weight=plan.tissue_weight,
+    )
+    objective = replace(objective, loss=loss)
     network.early.requires_grad_(False)  # a third of the time goes to these layers, which have the least to learn
     fit(network, objective, plan.recipe, space, "fine-tuning")
     pull_back(network, start, objective, space)
@@ -123,7 +138,7 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
         else:
             network = build_network(plan.architecture, pretrained=options.pretrained)
         if fine_tuning:
-            _fine_tune(network, objective, ErdfLoss(options, keep_detection=keep_detection), plan, space)
+            _fine_tune(network, objective, plan, options, space, keep_detection=keep_detection)
         else:
             if options.distil:
                 teacher = train_teacher(sampler, held_out, plan.recipe, space, pretrained=options.pretrained)
