@@ -71,6 +71,19 @@ def refused(
     return proportion(np.array([analyse(grey(file)).status == "ungradable" for file in files]), rows)
 
 
+def montages_refused(rows: Sequence[Row], assess: Callable[[Grey], cnvtool.ActivityResult]) -> Estimate:
+    """Four slabs without gutters, the hardest kind; every other montage is resized afterwards."""
+    rng, slabs = np.random.default_rng(99), [grey(row.image) for row in rows]
+
+    def montage(index: int) -> Grey:
+        side = int(rng.integers(150, 330))
+        tiles = [resize(slabs[each], (side, side)) for each in rng.choice(len(slabs), 4, replace=False)]
+        return resize(np.block([tiles[:2], tiles[2:]]), (round(2 * side * rng.uniform(0.7, 1.5) ** (index % 2)),) * 2)
+
+    made = [Row(number=index, image=Path(str(index))) for index in range(200)]
+    return proportion(np.array([assess(montage(row.number)).status == "ungradable" for row in made]), made)
+
+
 def subtype_figures(data: Path, model: Model) -> Figures:
     def classify(image: Grey | Path) -> cnvtool.SubtypeResult:
         return cnvtool.classify_subtype(image, model=model.stored.folder)
@@ -125,6 +138,7 @@ def activity_figures(data: Path, model: Model) -> Figures:
         "unseen_inner_slabs_refused": refused(sorted(data.glob("octa/inner-retina/*.jpg"))[80:], assess),
         "unseen_choriocapillaris_refused": refused([row.choriocapillaris for row in pairs], assess),
         "swapped_pairs_refused": proportion(np.array(swapped), pairs),
+        "gutterless_montages_refused": montages_refused(rows, assess),
         "bscans_refused": refused(
             sorted(data.glob("bscans/other-devices/*")) + sorted(data.glob("bscans/test/*")), assess
         ),

@@ -13,6 +13,7 @@ JPEG_BLOCK, DARK_PADDING = 16, 32
 DEEPEST_RIPPLE = 96  # grey levels; a line that strays further holds the corner of a tilted scan
 SEAM_STEP = 10  # the least step in grey level across a seam
 SEAM_SHARPNESS = 5  # times the step between lines a little further off
+QUARTERED_STEP, QUARTERED_BREAK = 1.75, 0.18  # real single slabs stay below 1.2, and 0.02 (0.17 in a coarse JPEG)
 
 
 class Box(NamedTuple):
@@ -123,8 +124,8 @@ def find_panels(image: Grey, *, seam_axes: tuple[int, ...] = (), box: Box | None
     return [box]
 
 
-def quartering(image: Grey) -> float:
-    """How much both midlines stand out as seams: the weaker one's step, in multiples of the usual step."""
+def _midline_step(image: Grey) -> float:
+    """The smaller of the two midlines' steps in brightness, in multiples of the usual step."""
     small = cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA)
     ratios = []
     for turned in (small, small.T):
@@ -134,3 +135,22 @@ def quartering(image: Grey) -> float:
         edge = np.abs(np.diff(lines, axis=0)).mean(axis=1)
         ratios.append(min(edge[31] / (np.sort(edge)[47] + 1e-3), 2 * steps[30] / (np.sort(steps)[45] + 1e-3)))
     return float(min(ratios))
+
+
+def _midline_break(image: Grey) -> float:
+    """How much less alike the texture is across both midlines than across other lines."""
+    small = np.sqrt(cv2.resize(image, (192, 192), interpolation=cv2.INTER_AREA), dtype=np.float32)
+    drops = []
+    for lines in (small, small.T):
+        texture = lines - cv2.blur(lines, (31, 1))
+        texture /= np.sqrt(cv2.blur(texture**2, (31, 1)) + 0.01)
+        texture /= np.linalg.norm(texture, axis=1, keepdims=True) + 1e-6
+        likeness = (texture[1:] * texture[:-1]).sum(axis=1)
+        dips = np.minimum(likeness[:-2], likeness[2:]) - likeness[1:-1]
+        drops.append(dips[94] - np.sort(dips)[-6])  # JPEG's blocks and motion leave dips elsewhere too
+    return float(np.mean(drops) if min(drops) > 0 else min(drops))
+
+
+def is_quartered(image: Grey) -> bool:
+    """Whether four pictures meet without gutters."""
+    return _midline_step(image) > QUARTERED_STEP or _midline_break(image) > QUARTERED_BREAK

@@ -11,7 +11,7 @@ from cnvtool.imaging import resize, resize_mask
 from cnvtool.scans.formats import open_scans, read_pixels
 from cnvtool.scans.overlays import is_multicoloured, to_plain_grey
 from cnvtool.scans.pairing import with_name
-from cnvtool.scans.panels import Box, find_panels, quartering
+from cnvtool.scans.panels import Box, find_panels, is_quartered
 from cnvtool.scans.pixels import to_8_bits
 from cnvtool.scans.scan import Header, Layer, ScanError, UngradableError, WrongScanError
 
@@ -21,7 +21,6 @@ SMALLEST_SLAB = 96  # pixels a side
 LONGEST_SLAB = 1.9  # times its width; wide-field scans reach 15 × 9 mm, and two slabs side by side are 2
 SQUARISH = 1.35
 BLACK = 8
-QUARTERED = 1.75  # real single slabs stay below 1.2
 SEVERAL_PANELS = "The picture shows several panels: export or crop each slab on its own."
 
 
@@ -122,6 +121,6 @@ def load_slab(source: Source, *, simulated: bool = False) -> Slab:
     if max(shape) > LONGEST_SLAB * min(shape):
         raise UngradableError("The picture is too long for one en-face slab: it may be a B-scan or a montage.")
     image = resize(np.ascontiguousarray(box.cut(grey)), shape)
-    if quartering(image) > QUARTERED:
+    if is_quartered(image):
         raise UngradableError(SEVERAL_PANELS)
     return Slab(image, header, box, grey.shape, path)

@@ -1,11 +1,14 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cnvtool.scans.panels import Box, find_panels
+from cnvtool.imaging import resize, to_grey
+from cnvtool.scans.panels import Box, find_panels, is_quartered
 from cnvtool.scans.scan import UngradableError
 from cnvtool.scans.slabs import load_slab
+from cnvtool.simulation.fields import clouds
 
 MARGINS = st.tuples(*[st.integers(0, 90)] * 4)
 NOISE = np.random.default_rng(0).integers(20, 200, (120, 120), np.uint8)
@@ -50,6 +53,18 @@ def test_four_slabs_without_gutters_are_refused_unless_known_to_be_one():
     with pytest.raises(UngradableError, match="several panels"):
         load_slab(quartered)
     assert np.array_equal(load_slab(quartered, simulated=True).image, quartered)
+
+
+def test_four_slabs_of_one_brightness_are_told_by_their_texture():
+    rng = np.random.default_rng(0)
+    tiles = [to_grey(0.4 + 0.1 * clouds(rng, (200, 200), 5)) for _ in range(4)]
+    assert is_quartered(np.block([tiles[:2], tiles[2:]])) and not any(map(is_quartered, tiles))
+
+
+@pytest.mark.parametrize("side", [128, 192, 304])
+def test_jpeg_blocks_that_meet_at_the_centre_are_no_seams(eye, side):
+    saved = cv2.imencode(".jpg", resize(eye.outer, (side, side)), (cv2.IMWRITE_JPEG_QUALITY, 50))[1]
+    assert not is_quartered(cv2.imdecode(saved, cv2.IMREAD_GRAYSCALE))
 
 
 def test_blink_lines_and_black_backgrounds_are_not_cropped(eye):
