@@ -31,7 +31,7 @@ from cnvtool.models.loading import load_model
 from cnvtool.scans.formats import read_pixels
 from cnvtool.training.bscan_labels import LabelledScan, load_scan
 from cnvtool.training.options import TrainOptions
-from cnvtool.training.subtype import WIDEST_STORED, divide_bscans
+from cnvtool.training.subtype import divide_bscans
 from cnvtool.vocabulary import COMPONENTS, Subtype, Task
 
 Cells = dict[str, object]
@@ -74,7 +74,7 @@ def print_agreement(rows: Sequence[BScanRow]) -> None:
 
 def lenders(rows: Sequence[BScanRow]) -> list[LabelledScan]:
     model, training = load_model(None, Task.SUBTYPE), divide_bscans(rows, TrainOptions(hold_out=8)).training
-    return [load_scan(row, model).narrowed(WIDEST_STORED) for row in training if row.masks]
+    return [load_scan(row, model).narrowed() for row in training if row.masks]
 
 
 def grafted_rows(scans: Sequence[LabelledScan], out: Path) -> Iterator[Cells]:

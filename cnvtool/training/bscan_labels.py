@@ -23,6 +23,7 @@ TRUST = {1: 0.72, 2: 0.9, 3: 0.98, None: 0.98}  # the share of a reading that go
 CONFUSION = np.array([[0, 0.4, 0.6], [0.35, 0, 0.65], [0.45, 0.55, 0]])
 SHARES_WEIGHT = 1.5  # in readings
 DOUBTED_MASK = 0.25  # the target inside an outline whose component no reader saw; 1 where all did
+WIDEST_STORED = 512  # columns
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,13 @@ class LabelledScan:
     row: BScanRow
     image: Grey
     labels: Labels
-    tissues: Grey | None  # a channel for each of TISSUES
+    tissues: Grey | None  # a channel for each of TISSUES; it may be coarser than the image
 
-    def narrowed(self, columns: int) -> "LabelledScan":
-        shape = (len(self.image), min(self.image.shape[1], columns))
-        tissues = None if self.tissues is None else resize(self.tissues, shape)
+    def narrowed(self, tissue_stride: int = 1) -> "LabelledScan":
+        """Small enough to keep thousands in memory."""
+        shape = (len(self.image), min(self.image.shape[1], WIDEST_STORED))
+        coarse = tuple(side // tissue_stride for side in shape)
+        tissues = None if self.tissues is None else resize(self.tissues, coarse)
         return LabelledScan(self.row, resize(self.image, shape), self.labels, tissues)
 
 

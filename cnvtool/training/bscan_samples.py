@@ -23,6 +23,7 @@ TISSUE_STRIDE = 8
 SIMULATED_KINDS = dict(zip(KINDS, (0.17, 0.17, 0.28, 0.08, 0.3), strict=True))
 FLAT_RPE_DIAGNOSES = (None, "normal", "dme")
 NO_CNV_SHARE = 0.26  # of the real scans in a batch
+SIMULATED_ODDS = 0.5  # of a manifest's simulated rows beside its real ones
 
 
 def _wobble(rng: Rng, pixels: Floats, tissues: Grey | None) -> tuple[Floats, Grey | None]:
@@ -84,6 +85,7 @@ class BScanSampler:
         classes = [(row.has_cnv, row.subtype if row.has_cnv else row.diagnosis, row.simulated) for row in rows]
         counts = Counter(classes)
         odds = np.array([counts[each] ** -balance for each in classes], float)
+        odds[[row.simulated for row in rows]] *= SIMULATED_ODDS
         positive = np.array([row.has_cnv for row in rows], bool)
         for group, share in ((positive, 1 - NO_CNV_SHARE), (~positive, NO_CNV_SHARE)):
             odds[group] *= share / odds[group].sum() if group.any() else 0
@@ -111,7 +113,7 @@ class BScanSampler:
         image = scan.image
         if self.settings.flatten and not scan.labels.target[CNV] and chance(rng, 0.15):
             image = _without_fovea(rng, image)
-        pictures = [image] if scan.tissues is None else [image, scan.tissues]
+        pictures = [image] if scan.tissues is None else [image, resize(scan.tissues, image.shape)]
         if self.settings.flatten:
             image, *tissues = reframe(rng, pictures, self.settings.columns)
             image = restyle(rng, image)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch import nn
 
 from cnvtool.arrays import Floats
 from cnvtool.errors import UsageError
@@ -18,7 +19,7 @@ from cnvtool.networks.building import build_network
 from cnvtool.networks.erdf import ErdfNet
 from cnvtool.networks.outputs import CNV, TYPES
 from cnvtool.subtype.analysis import calibrate, run_mirrored
-from cnvtool.training.bscan_labels import load_scan
+from cnvtool.training.bscan_labels import label_row, load_scan
 from cnvtool.training.bscan_samples import BScanSampler, make_sample
 from cnvtool.training.calibration import choose_type_threshold, fit_binary, fit_scaling
 from cnvtool.training.data import Division, describe_rows, divide, for_each_row
@@ -32,7 +33,7 @@ from cnvtool.training.workspace import Workspace, open_workspace
 from cnvtool.vocabulary import Subtype, Task
 
 LEAST_NO_CNV = 20  # scans without CNV; with fewer, fine-tuning keeps the detection that it started with
-WIDEST_STORED = 512  # columns; keeps thousands of scans in memory
+LEAST_TYPED = 0.25  # of the readers; a scan that fewer could type may show no lesion, and calibrates nothing
 
 
 def _train_stages(
@@ -77,21 +78,28 @@ def _fine_tune(
     )
     objective = replace(objective, loss=loss)
     network.early.requires_grad_(False)  # a third of the time goes to these layers, which have the least to learn
+    if not plan.erased_share:  # then nothing is left for these two to make up for
+        nn.ModuleList(filter(None, (network.reconstruction, network.fusion))).requires_grad_(False)
+    if options.distil:  # a new teacher's features have other principal components
+        for parameter in network.hints.parameters():
+            nn.init.zeros_(parameter)
     fit(network, objective, plan.recipe, space, "fine-tuning")
     pull_back(network, start, objective, space)
 
 
 def _reader_shares(row: BScanRow) -> Floats:
-    named = [reading.subtype for reading in row.readings if reading.subtype]
-    named = [row.subtype] if row.subtype else named
-    return np.array([named.count(subtype) / max(len(named), 1) for subtype in Subtype])
+    """An agreed subtype counts as certain. The rest add up to the share of their readers who could type them."""
+    if row.subtype:
+        return np.array([subtype == row.subtype for subtype in Subtype], float)
+    labels = label_row(row)
+    return labels.target[TYPES] * labels.weight[TYPES]
 
 
 def _calibrate(
     rows: Sequence[BScanRow], logits: Floats, calibration: dict[str, Any], *, keep_detection: bool
 ) -> dict[str, Any]:
     shares = np.array([_reader_shares(row) for row in rows])
-    typed, negative = shares.sum(axis=1) > 0, np.array([not row.has_cnv for row in rows])
+    typed, negative = shares.sum(axis=1) >= LEAST_TYPED, np.array([not row.has_cnv for row in rows])
     scale, bias = fit_scaling(logits[typed, TYPES], shares[typed], balance=0.5)
     calibration = calibration | {"type_scale": scale, "type_bias": bias}
     if not keep_detection:
@@ -119,8 +127,7 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
     base = load_model(options.base, Task.SUBTYPE, backend="onnx")
     data = divide_bscans(rows, options)
     plan = choose_plan(options, base.card, data.training)
-    fine_tuning = bool(options.start_from) and not options.distil
-    keep_detection = fine_tuning and sum(not row.has_cnv for row in data.training) < LEAST_NO_CNV
+    keep_detection = bool(options.start_from) and sum(not row.has_cnv for row in data.training) < LEAST_NO_CNV
 
     def whole(row: BScanRow) -> Sample:
         """Held-out scans judge the answers alone, and not the maps."""
@@ -129,7 +136,7 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
 
     with open_workspace(out, options, data.identity) as space:
         space.say(f"Training on {len(data.training)} B-scans, with {len(data.held_out)} of other patients held out.")
-        scans = for_each_row(lambda row: load_scan(row, base).narrowed(WIDEST_STORED), data.training, space.threads)
+        scans = for_each_row(lambda row: load_scan(row, base).narrowed(tissue_stride=3), data.training, space.threads)
         sampler = BScanSampler(scans, plan.band, simulated_share=plan.simulated_share, balance=plan.balance)
         held_out = for_each_row(whole, data.held_out, space.threads)
         objective = Objective(sampler, ErdfLoss(options), held_out)
@@ -137,12 +144,12 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
             network = build_network(plan.architecture, base.stored.read("classifier.safetensors"))
         else:
             network = build_network(plan.architecture, pretrained=options.pretrained)
-        if fine_tuning:
+        if options.distil:
+            teacher = train_teacher(sampler, held_out, plan, space, pretrained=options.pretrained)
+            objective = replace(objective, draw=Lessons.prepare(teacher, sampler, plan.recipe, space))
+        if options.start_from:
             _fine_tune(network, objective, plan, options, space, keep_detection=keep_detection)
         else:
-            if options.distil:
-                teacher = train_teacher(sampler, held_out, plan.recipe, space, pretrained=options.pretrained)
-                objective = replace(objective, draw=Lessons.prepare(teacher, sampler, plan.recipe, space))
             _train_stages(network, objective, plan, options, space)
         if space.rank > 0:
             return

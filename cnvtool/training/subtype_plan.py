@@ -32,7 +32,7 @@ class Plan:
 
 def _for_fine_tuning(plan: Plan, rows: Sequence[BScanRow]) -> Plan:
     if sum(bool(row.masks) and not row.simulated for row in rows) >= ENOUGH_OUTLINED:
-        plan = replace(plan, simulated_share=0.15, tissue_weight=60)
+        plan = replace(plan, simulated_share=0.1, tissue_weight=60)
     if plan.recipe.samples < PLENTY:
         return replace(plan, recipe=plan.recipe.for_fine_tuning(epochs=25, patience=6))
     return replace(plan, recipe=replace(plan.recipe, epochs=20, average_over=0.15))
@@ -47,7 +47,7 @@ def _default_plan(options: TrainOptions, base: ModelCard, rows: Sequence[BScanRo
         if options.distil and not base.architecture["classifier"].get("hints"):
             raise UsageError("Only a distilled model can be distilled further: give --rest-from instead of --from.")
         plan = Plan(base.architecture["classifier"], BandSettings(**base.preprocessing["classifier"]), recipe)
-        return plan if options.distil else _for_fine_tuning(plan, rows)
+        return _for_fine_tuning(replace(plan, erased_share=0) if options.distil else plan, rows)
     chosen = {"kind": "erdf-net", "fifm": options.fifm, "aofu": options.aofu} | (
         {"hints": True} if options.distil else {}
     )

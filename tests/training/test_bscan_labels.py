@@ -9,6 +9,7 @@ from cnvtool.networks.outputs import TYPES, UNTYPABLE
 from cnvtool.scans.scan import ScanError
 from cnvtool.simulation.bscan import simulate_bscan
 from cnvtool.training.bscan_labels import DOUBTED_MASK, label_row, load_scan
+from cnvtool.training.subtype import _reader_shares
 from cnvtool.vocabulary import Task
 
 MIXED = simulate_bscan(np.random.default_rng(3), "mixed")
@@ -71,3 +72,9 @@ def test_a_scan_without_cnv_has_neither_component(row):
 def test_a_mask_of_another_size_is_refused_by_name(row):
     with pytest.raises(ScanError, match=r"above_rpe_mask.*draw it at the image's size"):
         loaded(row(subtype="2", above_rpe_mask="small.png"))
+
+
+def test_calibration_reads_the_same_soft_labels_unless_a_subtype_is_agreed(row):
+    assert _reader_shares(row(type1_share="0.6", mixed_share="0.2")) == pytest.approx([0.6, 0, 0.2])
+    assert _reader_shares(row(subtype="1", type1_share="0.6", mixed_share="0.2")).tolist() == [1, 0, 0]
+    assert not _reader_shares(row(diagnosis="drusen")).any()

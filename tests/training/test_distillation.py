@@ -9,7 +9,7 @@ from cnvtool.subtype.band import BandSettings
 from cnvtool.training import distillation
 from cnvtool.training.bscan_labels import label
 from cnvtool.training.bscan_samples import make_sample
-from cnvtool.training.distillation import TEACHER_SHARE, Lessons, blend
+from cnvtool.training.distillation import TEACHER_MAP_SHARE, TEACHER_SHARE, Lessons, blend
 from cnvtool.training.loop import Recipe
 from cnvtool.training.workspace import Workspace
 from cnvtool.vocabulary import Subtype
@@ -23,6 +23,9 @@ class SureOfMixed:
         torch.manual_seed(0)
         maps = [torch.randn(len(images), 96, side, side) for side in (4, 2)]
         return Prediction(self.logits.expand(len(images), -1), maps[-1], maps)
+
+    def segment(self, pyramid):
+        return torch.full((len(pyramid[0]), 3, 8, 8), 20.0)
 
 
 @pytest.fixture
@@ -41,6 +44,7 @@ def test_a_lesson_mixes_the_label_with_the_teachers_answer(lessons):
     lesson = taught(np.random.default_rng(0))
     mixed = TEACHER_SHARE * np.array([0, 0, 1]) + (1 - TEACHER_SHARE) * sample["target"][TYPES]
     assert lesson["target"][TYPES] == pytest.approx(mixed, abs=1e-5)
+    assert lesson["tissues"] == pytest.approx(TEACHER_MAP_SHARE, abs=1e-3) and not sample["tissues"].any()
     hints = np.stack([each[HINTS[0]] for each in taught.kept]).astype(float)
     assert hints.shape[1] == HINT_WIDTH and np.mean(hints**2) == pytest.approx(1, abs=0.01)
 
@@ -67,10 +71,17 @@ def test_a_shrunk_band_is_softer_and_keeps_the_answer(lessons, monkeypatch):
     assert np.abs(np.diff(lesson["image"])).mean() < 0.8 * np.abs(np.diff(sample["image"])).mean()
 
 
-def test_a_blend_of_two_bands_keeps_neither_label():
+def test_a_blend_of_two_bands_keeps_neither_label_but_the_maps_that_both_have():
     first, second = (
-        {"image": np.full((1, 8, 320), level), "weight": np.ones(7), "has_tissues": np.ones(3)} for level in (0.0, 1.0)
+        {
+            "image": np.full((1, 8, 320), level),
+            "tissues": np.full((3, 1, 40), level),
+            "weight": np.ones(7),
+            "has_tissues": np.array([1, 1, level]),
+        }
+        for level in (0.0, 1.0)
     )
     blended = blend(np.random.default_rng(0), first, second)
     assert (blended["image"][0, 0, 0], blended["image"][0, 0, -1]) == (0, 1)
-    assert not blended["weight"].any() and not blended["has_tissues"].any()
+    assert blended["tissues"].mean() == pytest.approx(blended["image"].mean(), abs=0.01)
+    assert not blended["weight"].any() and blended["has_tissues"].tolist() == [1, 1, 0]
