@@ -11,7 +11,7 @@ from cnvtool.arrays import Floats
 # With few held-out images the fit stays near the network's own output.
 SCALE_PRIOR, BIAS_PRIOR = 4.0, 4.0
 WANTED_ACCURACY = 0.94  # of the answers given
-WANTED_COVERAGE = 0.70  # of the typed scans; new patients bring it down, and 60% is the aim for them
+WANTED_COVERAGE = 0.75  # of the typed scans; new patients bring it down by about ten points, and 60% is the aim
 TYPE_THRESHOLDS = np.round(np.arange(0.6, 0.951, 0.01), 2)
 
 

@@ -73,5 +73,5 @@ def test_calibration_undoes_overconfidence():
 
 def test_a_worse_model_must_be_surer_before_it_answers():
     confidence = np.linspace(0.5, 1, 200)
-    assert choose_type_threshold(confidence, confidence > 0) == 0.65
+    assert choose_type_threshold(confidence, confidence > 0) == 0.62
     assert choose_type_threshold(confidence, confidence > 0.9) == 0.9
