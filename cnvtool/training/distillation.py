@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from cnvtool.arrays import Floats
 from cnvtool.imaging import resize
+from cnvtool.networks.layers import resize_like
 from cnvtool.networks.outputs import CNV, HINT_WIDTH, HINTS, TYPES
 from cnvtool.networks.teacher import Teacher
 from cnvtool.parallel import ordered_map
@@ -77,7 +78,7 @@ def _lesson(sample: Sample, logits: Tensor, tissues: Tensor, hints: Sequence[Ten
     # The teacher learnt types only where there is CNV.
     sureness = np.where(np.arange(len(answer)) == CNV, 1, answer[CNV])
     taught, labelled = TEACHER_SHARE * sureness, (1 - TEACHER_SHARE) * sample["weight"]
-    maps = functional.interpolate(tissues[None], sample["tissues"].shape[1:], mode="bilinear")[0].sigmoid()
+    maps = resize_like(tissues[None], torch.from_numpy(sample["tissues"][None]))[0].sigmoid()
     return {
         "image": np.round(np.minimum(sample["image"] * LEVELS, 255)).astype(np.uint8),
         "target": (taught * answer + labelled * sample["target"]) / np.maximum(taught + labelled, 1e-9),
