@@ -17,7 +17,7 @@ from cnvtool.simulation.fields import Rng, chance, clouds, pick, wiggle
 from cnvtool.simulation.retina import draw_retina, trace_retina
 from cnvtool.subtype.band import BandSettings, clear_wedges, extract_band
 from cnvtool.training.bscan_labels import LabelledScan, Labels, label
-from cnvtool.training.feeding import Sample
+from cnvtool.training.loop import Sample
 
 TISSUE_STRIDE = 8
 SIMULATED_KINDS = dict(zip(KINDS, (0.17, 0.17, 0.28, 0.08, 0.3), strict=True))

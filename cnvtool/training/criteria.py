@@ -108,13 +108,11 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
     if fine_tuning:
         architecture, settings = (base.card.architecture["signs"], SignSettings(**base.card.preprocessing["signs"]))
         recipe = recipe.for_fine_tuning(epochs=40, patience=10)
-    if options.preset == Preset.GPU:
-        recipe = Recipe(epochs=8, samples=recipe.samples, views=4, batch_size=256, learning_rate=2e-3, average_over=0.1)
     settings = replace(settings, region_masks=options.region_masks and settings.region_masks)
     recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
 
     def outlined(part: Sequence[SlabRow], *, twins: bool) -> tuple[list[SlabRow], list[LabelledLesion]]:
-        prepared = for_each_row(lambda row: _prepare(row, base, settings, twin=twins), part, space.map)
+        prepared = for_each_row(lambda row: _prepare(row, base, settings, twin=twins), part, options.threads)
         if not any(prepared):
             raise UsageError("Too few lesions could be outlined: give their outlines in the column 'mask'.")
         return [row for row, lesion in zip(part, prepared, strict=True) if lesion], list(filter(None, prepared))

@@ -1,7 +1,7 @@
 """Distillation: a teacher reads many distorted bands once, and ERDF-Net learns its answers and its features."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,39 +13,38 @@ from cnvtool.arrays import Floats
 from cnvtool.imaging import resize
 from cnvtool.networks.layers import resize_like
 from cnvtool.networks.outputs import CNV, HINT_WIDTH, HINTS, TYPES
-from cnvtool.networks.teacher import Answer, Teacher
+from cnvtool.networks.teacher import Teacher
+from cnvtool.parallel import ordered_map
 from cnvtool.simulation.fields import Rng, chance, mix, pick, ramp
 from cnvtool.training.erdf_loss import label_loss
-from cnvtool.training.feeding import Batch, Sample, pack, unpack
-from cnvtool.training.loop import Objective, fit
+from cnvtool.training.loop import Batch, Objective, Recipe, Sample, collate, fit
 from cnvtool.training.precision import mixed_precision
-from cnvtool.training.subtype_plan import Teaching
+from cnvtool.training.subtype_plan import Plan
 from cnvtool.training.workspace import Workspace
 
-BLENDS_PER_BAND = 0.5  # they cost a small part of the time that drawing a band does
+TEACHER_EPOCHS = 1 / 8  # of the student's
+MOST_TEACHER_EPOCHS = 7  # its held-out loss has levelled off by then
+REPEATS = 5  # how often the student sees each lesson
+MOST_LESSONS = 64_000  # they are kept in memory, at 100 kB each
+BLENDED_SHARE = 0.25  # of the lessons
 SHRUNK_SHARE = 0.35  # of the showings; the answer stays that of the sharp band, so the export's size matters less
 TEACHER_SHARE = 0.85  # of a target that also has a label
 TEACHER_MAP_SHARE = 0.5  # likewise of a map; outlines are rough, and the teacher evens them out
 LEVELS = 170  # a band runs from 0 to 1.5, and is kept in bytes
-CPU_CHUNK, GPU_CHUNK = 12, 64  # bands drawn and read together
-SUMMARISED = 256  # lessons from which the principal components come
+CHUNK = 16
 
 
 def train_teacher(
-    draw: Callable[[Rng], Sample],
-    held_out: Sequence[Sample],
-    teaching: Teaching,
-    tissue_weight: float,
-    space: Workspace,
-    pretrained: bool,
+    draw: Callable[[Rng], Sample], held_out: Sequence[Sample], student: Plan, space: Workspace, *, pretrained: bool
 ) -> Teacher:
     def loss(teacher: Teacher, batch: Batch) -> Tensor:
-        answers = teacher.answers(batch["image"]) if teacher.training else [teacher(batch["image"])]
-        return torch.stack([label_loss(each.logits, each.tissues, batch, tissue_weight) for each in answers]).mean()
+        prediction = teacher.predict(batch["image"])
+        return label_loss(prediction.logits, teacher.segment(prediction.pyramid), batch, student.tissue_weight)
 
-    teacher = Teacher(light=teaching.light, pretrained=pretrained)
-    objective = Objective(draw, loss, held_out, teacher.rate_share)
-    fit(teacher, objective, teaching.recipe, replace(space, histories={}), "teacher")
+    teacher = Teacher(pretrained=pretrained)
+    epochs = min(math.ceil(student.recipe.epochs * TEACHER_EPOCHS), MOST_TEACHER_EPOCHS)
+    recipe = replace(student.recipe, epochs=epochs, learning_rate=2.5e-4)
+    fit(teacher, Objective(draw, loss, held_out), recipe, replace(space, histories={}), "teacher")
     return teacher
 
 
@@ -74,21 +73,19 @@ def _summariser(features: Tensor) -> Callable[[Tensor], Tensor]:
     return lambda maps: ((_cells(maps) - mean) @ basis).permute(0, 3, 1, 2)
 
 
-def _lessons(batch: Batch, answer: Answer, hints: Sequence[Tensor]) -> list[Sample]:
-    odds = torch.cat([answer.logits[:, TYPES].softmax(1), answer.logits[:, CNV:].sigmoid()], 1)
-    sureness = odds[:, CNV, None].repeat(1, odds.shape[1])  # the teacher learnt types only where there is CNV
-    sureness[:, CNV] = 1
-    taught, labelled = TEACHER_SHARE * sureness, (1 - TEACHER_SHARE) * batch["weight"]
-    maps = resize_like(answer.tissues, batch["tissues"]).sigmoid()
-    columns = {
-        "image": (batch["image"] * LEVELS).round().clamp(max=255).byte(),
-        "target": (taught * odds + labelled * batch["target"]) / (taught + labelled).clamp(min=1e-9),
+def _lesson(sample: Sample, logits: Tensor, tissues: Tensor, hints: Sequence[Tensor]) -> Sample:
+    answer = torch.cat([logits[TYPES].softmax(0), logits[CNV:].sigmoid()]).cpu().numpy()
+    # The teacher learnt types only where there is CNV.
+    sureness = np.where(np.arange(len(answer)) == CNV, 1, answer[CNV])
+    taught, labelled = TEACHER_SHARE * sureness, (1 - TEACHER_SHARE) * sample["weight"]
+    maps = resize_like(tissues[None], torch.from_numpy(sample["tissues"][None]))[0].sigmoid()
+    return {
+        "image": np.round(np.minimum(sample["image"] * LEVELS, 255)).astype(np.uint8),
+        "target": (taught * answer + labelled * sample["target"]) / np.maximum(taught + labelled, 1e-9),
         "weight": taught + labelled,
-        "tissues": batch["tissues"].lerp(maps, TEACHER_MAP_SHARE).half(),
-        "has_tissues": batch["has_tissues"],
-    } | {name: hint.half() for name, hint in zip(HINTS, hints, strict=True)}
-    arrays = (column.contiguous().cpu().numpy() for column in columns.values())
-    return [dict(zip(columns, lesson, strict=True)) for lesson in zip(*arrays, strict=True)]
+        "tissues": mix(sample["tissues"], maps.cpu().numpy(), TEACHER_MAP_SHARE).astype(np.float16),
+        "has_tissues": sample["has_tissues"],
+    } | {name: hint.half().cpu().numpy() for name, hint in zip(HINTS, hints, strict=True)}
 
 
 @dataclass(frozen=True)
@@ -99,30 +96,27 @@ class Lessons:
 
     @classmethod
     @torch.no_grad()
-    def prepare(cls, teacher: Teacher, draw: Callable[[Rng], Sample], count: int, space: Workspace) -> "Lessons":
-        bands = CPU_CHUNK if space.device.type == "cpu" else GPU_CHUNK
-        blends = round(bands * BLENDS_PER_BAND)
-
-        def chunk(index: int) -> Batch:
+    def prepare(cls, teacher: Teacher, draw: Callable[[Rng], Sample], student: Recipe, space: Workspace) -> "Lessons":
+        def chunk(index: int) -> list[Sample]:
             rng = np.random.default_rng((space.seed, index))
-            samples = [draw(rng) for _ in range(bands)]
-            return pack(samples + [blend(rng, each, pick(rng, samples)) for each in samples[:blends]], space.device)
+            samples = [draw(rng) for _ in range(CHUNK)]
+            return [blend(rng, each, pick(rng, samples)) if chance(rng, BLENDED_SHARE) else each for each in samples]
 
-        def read(numbers: range) -> Iterator[tuple[Batch, Answer]]:
-            for packed in space.draw(chunk, numbers):
-                batch = unpack(packed, space.device)
-                with mixed_precision(space.device):
-                    answer = teacher(batch["image"])
-                yield batch, answer
+        def read(samples: list[Sample]) -> list[Tensor]:
+            with mixed_precision(space.device):
+                prediction = teacher.predict(collate(samples, space.device)["image"])
+                tissues = teacher.segment(prediction.pyramid)
+            return [prediction.logits.float(), tissues.float(), *prediction.pyramid]
 
-        chunks = range(max(math.ceil(count / (bands + blends)), space.processes))
-        space.say(f"teacher: reading {len(chunks) * (bands + blends):,} bands")
-        pyramids = [answer.pyramid for _, answer in read(chunks[: math.ceil(SUMMARISED / (bands + blends))])]
-        summarisers = [_summariser(torch.cat(level)) for level in zip(*pyramids, strict=True)]
+        chunks = max(math.ceil(min(student.epochs * student.samples / REPEATS, MOST_LESSONS) / CHUNK), space.processes)
+        space.say(f"teacher: reading {chunks * CHUNK:,} bands")
+        _, _, *levels = zip(*(read(chunk(index)) for index in range(min(chunks, 16))), strict=True)
+        summarisers = [_summariser(torch.cat(level)) for level in levels]
         kept: list[Sample] = []
-        for batch, answer in read(chunks[space.rank :: space.processes]):
-            hints = [summarise(level) for summarise, level in zip(summarisers, answer.pyramid, strict=True)]
-            kept += _lessons(batch, answer, hints)
+        for samples in ordered_map(chunk, range(space.rank, chunks, space.processes), space.drawing_threads):
+            logits, tissues, *pyramid = read(samples)
+            hints = [summarise(level) for summarise, level in zip(summarisers, pyramid, strict=True)]
+            kept += map(_lesson, samples, logits, tissues, zip(*hints, strict=True))
         return cls(kept)
 
     def __call__(self, rng: Rng) -> Sample:

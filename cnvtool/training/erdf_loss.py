@@ -10,7 +10,7 @@ from cnvtool.networks.erasing import erase_random, erase_salient, salient_area
 from cnvtool.networks.erdf import ErdfNet, Prediction
 from cnvtool.networks.layers import resize_like
 from cnvtool.networks.outputs import CNV, HINTS, TYPES
-from cnvtool.training.feeding import Batch
+from cnvtool.training.loop import Batch
 from cnvtool.training.options import Erasing, TrainOptions
 
 BINARY_WEIGHTS = (0.9, 0.3, 0.3, 0.3)  # of cnv, untypable and the two components, beside 1 for the type

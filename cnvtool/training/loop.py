@@ -3,12 +3,10 @@
 import math
 import sys
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -16,13 +14,16 @@ from rich.console import Console
 from rich.progress import Progress
 from torch import Tensor, distributed, nn
 
+from cnvtool.arrays import Floats
 from cnvtool.errors import CnvtoolError
+from cnvtool.parallel import ordered_map
 from cnvtool.simulation.fields import Rng
 from cnvtool.training.checkpoints import History, load_checkpoint, save_checkpoint
-from cnvtool.training.feeding import Batch, Sample, collate, in_views, pack, unpack
 from cnvtool.training.precision import fast_type, mixed_precision
 from cnvtool.training.workspace import Workspace
 
+Sample: TypeAlias = dict[str, Floats]
+Batch: TypeAlias = dict[str, Tensor]
 Net = TypeVar("Net", bound=nn.Module)
 
 PLENTY = 2000  # images
@@ -36,8 +37,7 @@ START_SHARES = (0, 0.25, 0.5)
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     epochs: int
-    samples: int  # drawn per epoch
-    views: int = 1  # flips and turns in which each is learnt, where drawing is slower than learning
+    samples: int  # per epoch
     batch_size: int
     learning_rate: float
     optimiser: str = "adamw"  # or sgd
@@ -61,18 +61,21 @@ class Objective(Generic[Net]):
     draw: Callable[[Rng], Sample]
     loss: Callable[[Net, Batch], Tensor]
     held_out: Sequence[Sample]
-    rate_share: Callable[[str], float] = lambda _: 1  # of the learning rate, by a parameter's name
 
 
-def _optimiser(network: nn.Module, recipe: Recipe, rate_share: Callable[[str], float]) -> torch.optim.Optimizer:
-    alike = defaultdict(list)
-    for name, parameter in network.named_parameters():
-        if parameter.requires_grad:
-            decays = recipe.optimiser == "sgd" or parameter.squeeze().ndim > 1
-            alike[rate_share(name), recipe.weight_decay * decays].append(parameter)
-    groups = [{"params": each, "share": share, "weight_decay": decay} for (share, decay), each in alike.items()]
+def collate(samples: Sequence[Sample], device: torch.device) -> Batch:
+    stacked = {key: np.stack([sample[key] for sample in samples]) for key in samples[0]}
+    return {key: torch.from_numpy(value).to(device, torch.float32) for key, value in stacked.items()}
+
+
+def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     if recipe.optimiser == "sgd":
-        return torch.optim.SGD(groups, recipe.learning_rate, momentum=0.9)
+        return torch.optim.SGD(trained, recipe.learning_rate, momentum=0.9, weight_decay=recipe.weight_decay)
+    groups = [
+        {"params": [p for p in trained if p.squeeze().ndim > 1], "weight_decay": recipe.weight_decay},
+        {"params": [p for p in trained if p.squeeze().ndim <= 1], "weight_decay": 0.0},
+    ]
     return torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
 
 
@@ -94,30 +97,23 @@ class _Trainer(Generic[Net]):
         self.seed = (space.seed, zlib.crc32(stage.encode()), space.rank)
         self.averaged = deepcopy(network).eval() if recipe.average_over else network
         self.best = deepcopy(network) if recipe.patience else self.averaged
-        self.optimiser = _optimiser(network, recipe, objective.rate_share)
+        self.optimiser = _optimiser(network, recipe)
         self.scaler = torch.GradScaler(enabled=fast_type(space.device) == torch.float16)
-        self.epoch_draws = math.ceil(recipe.samples / recipe.batch_size)
-        self.epoch_steps = self.epoch_draws * recipe.views
+        self.epoch_steps = math.ceil(recipe.samples / recipe.batch_size)
         self.steps = recipe.epochs * self.epoch_steps
         self.followed = _floats(self.averaged), _floats(network)
 
-    def _draw(self, number: int) -> Batch:
-        # Seeding each batch by its number makes a resumed run repeat an unbroken one.
-        rng, size = np.random.default_rng((*self.seed, number)), self.recipe.batch_size // self.space.processes
-        return pack([self.objective.draw(rng) for _ in range(max(2, size))], self.space.device)
+    def _draw(self, step: int) -> list[Sample]:
+        # Seeding each step by its number makes a resumed run repeat an unbroken one.
+        rng = np.random.default_rng((*self.seed, step))
+        return [self.objective.draw(rng) for _ in range(max(2, self.recipe.batch_size // self.space.processes))]
 
-    def draw_from(self, epoch: int) -> Iterator[Batch]:
-        """The batches of this epoch and all later ones."""
-        numbers = range(epoch * self.epoch_draws, self.recipe.epochs * self.epoch_draws)
-        return (unpack(batch, self.space.device) for batch in self.space.draw(self._draw, numbers))
-
-    def _step(self, step: int, batch: Batch) -> Tensor:
+    def _step(self, step: int, samples: list[Sample]) -> float:
         warm = min(1, (step + 1) / max(WARM_UP_SHARE * self.steps, SHORTEST_WARM_UP))
-        rate = self.recipe.learning_rate * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
         for group in self.optimiser.param_groups:
-            group["lr"] = rate * group["share"]
+            group["lr"] = self.recipe.learning_rate * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
         with mixed_precision(self.space.device):
-            loss = self.objective.loss(self.network, batch)
+            loss = self.objective.loss(self.network, collate(samples, self.space.device))
         self.optimiser.zero_grad()
         self.scaler.scale(loss).backward()
         if self.space.processes > 1:
@@ -129,9 +125,9 @@ class _Trainer(Generic[Net]):
         if self.averaged is not self.network:
             memory = max(1.0, min(self.recipe.average_over * self.steps, step / 4))
             torch._foreach_lerp_(*self.followed, 1 / memory)
-        return loss.detach()
+        return loss.item()
 
-    def train_epoch(self, epoch: int, drawn: Iterator[Batch], advance: Callable[[], None]) -> float:
+    def train_epoch(self, epoch: int, advance: Callable[[], None]) -> float:
         torch.manual_seed(int(np.random.default_rng((*self.seed, epoch, 1)).integers(2**31)))
         self.network.train()
         for module in self.network.modules():
@@ -139,14 +135,14 @@ class _Trainer(Generic[Net]):
                 self.recipe.frozen_statistics or not module.weight.requires_grad
             ):
                 module.eval()
-        batches = in_views(islice(drawn, self.epoch_draws), self.recipe.views)
-        total = torch.zeros((), device=self.space.device)
-        for step, batch in enumerate(batches, epoch * self.epoch_steps):
-            total += self._step(step, batch)
+        steps = range(epoch * self.epoch_steps, (epoch + 1) * self.epoch_steps)
+        total = 0.0
+        for step, samples in zip(steps, ordered_map(self._draw, steps, self.space.drawing_threads), strict=True):
+            total += self._step(step, samples)
             advance()
         if self.space.processes > 1:
             _average_over_processes(self.followed[0] + self.followed[1])
-        return total.item() / self.epoch_steps
+        return total / len(steps)
 
 
 @torch.no_grad()
@@ -188,11 +184,10 @@ def fit(network: Net, objective: Objective[Net], recipe: Recipe, space: Workspac
     hidden = space.rank > 0 or not sys.stderr.isatty()
     with Progress(console=Console(stderr=True), transient=True, disable=hidden) as progress:
         bar = progress.add_task(stage, total=trainer.steps, completed=len(history.training) * trainer.epoch_steps)
-        drawn = trainer.draw_from(len(history.training))
         for epoch in range(len(history.training), recipe.epochs):
             if recipe.patience and history.epochs_since_best >= recipe.patience:
                 break
-            history.training.append(trainer.train_epoch(epoch, drawn, lambda: progress.advance(bar)))
+            history.training.append(trainer.train_epoch(epoch, lambda: progress.advance(bar)))
             history.held_out.append(_held_out_loss(trainer.averaged, objective, space))
             if not math.isfinite(history.held_out[-1]):
                 raise CnvtoolError(f"Training diverged in {stage}: try again with another --seed.")

@@ -15,7 +15,7 @@ from cnvtool.arrays import Floats, Grey, Mask
 from cnvtool.imaging import blur, resize, to_grey, turn
 from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, pick
 from cnvtool.simulation.marks import compress
-from cnvtool.training.feeding import Batch, Sample
+from cnvtool.training.loop import Batch, Sample
 from cnvtool.vocabulary import Sign
 
 INPUTS = ("lesion", "arcade", "halo")

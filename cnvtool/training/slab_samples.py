@@ -18,7 +18,7 @@ from cnvtool.simulation.bscan_device import reframe, restyle
 from cnvtool.simulation.fields import Rng, chance, log_uniform, pick, white_noise
 from cnvtool.simulation.marks import compress
 from cnvtool.simulation.other_pictures import montage, other_picture
-from cnvtool.training.feeding import Batch, Sample
+from cnvtool.training.loop import Batch, Sample
 from cnvtool.vocabulary import Picture
 
 MASK_SIDE = 128

@@ -3,13 +3,14 @@ import pytest
 import torch
 
 from cnvtool.manifests.rows import Reading
+from cnvtool.networks.erdf import Prediction
 from cnvtool.networks.outputs import CNV, HINT_WIDTH, HINTS, TYPES
-from cnvtool.networks.teacher import Answer, Teacher
 from cnvtool.subtype.band import BandSettings
 from cnvtool.training import distillation
 from cnvtool.training.bscan_labels import label
 from cnvtool.training.bscan_samples import make_sample
 from cnvtool.training.distillation import TEACHER_MAP_SHARE, TEACHER_SHARE, Lessons, blend
+from cnvtool.training.loop import Recipe
 from cnvtool.training.workspace import Workspace
 from cnvtool.vocabulary import Subtype
 
@@ -18,18 +19,22 @@ class SureOfMixed:
     def __init__(self, cnv_logit):
         self.logits = torch.tensor([-20.0, -20, 20, cnv_logit, 0, 0, 0])
 
-    def __call__(self, images):
+    def predict(self, images):
         torch.manual_seed(0)
         maps = [torch.randn(len(images), 96, side, side) for side in (4, 2)]
-        return Answer(self.logits.expand(len(images), -1), torch.full((len(images), 3, 8, 8), 20.0), maps)
+        return Prediction(self.logits.expand(len(images), -1), maps[-1], maps)
+
+    def segment(self, pyramid):
+        return torch.full((len(pyramid[0]), 3, 8, 8), 20.0)
 
 
 @pytest.fixture
 def lessons(bscan, tmp_path, monkeypatch):
     def prepare(teacher, labels):
-        monkeypatch.setattr(distillation, "BLENDS_PER_BAND", 0)
+        monkeypatch.setattr(distillation, "BLENDED_SHARE", 0)
         sample = make_sample(bscan, labels, BandSettings())
-        return sample, Lessons.prepare(teacher, lambda _: sample, 32, Workspace(tmp_path, torch.device("cpu")))
+        recipe = Recipe(epochs=1, samples=160, batch_size=8, learning_rate=1)
+        return sample, Lessons.prepare(teacher, lambda _: sample, recipe, Workspace(tmp_path, torch.device("cpu")))
 
     return prepare
 
@@ -80,14 +85,3 @@ def test_a_blend_of_two_bands_keeps_neither_label_but_the_maps_that_both_have():
     assert (blended["image"][0, 0, 0], blended["image"][0, 0, -1]) == (0, 1)
     assert blended["tissues"].mean() == pytest.approx(blended["image"].mean(), abs=0.01)
     assert not blended["weight"].any() and blended["has_tissues"].tolist() == [1, 1, 0]
-
-
-@torch.no_grad()
-def test_the_full_teacher_answers_with_its_members_mean_and_spares_dinos_first_blocks():
-    teacher, images = Teacher(light=False).eval(), torch.rand(1, 1, 224, 320)
-    answer, (first, second) = teacher(images), teacher.answers(images)
-    torch.testing.assert_close(answer.logits, (first.logits + second.logits) / 2)
-    assert [level.shape[2:] for level in (answer.tissues, *answer.pyramid)] == [(28, 40), (14, 20), (7, 10)]
-    shares = [teacher.rate_share(name) for name, _ in teacher.named_parameters() if name.endswith("qkv.weight")]
-    assert shares == sorted(set(shares)) and len(shares) == 12 and shares[-1] < 1
-    assert {teacher.rate_share(name) for name, _ in teacher.named_parameters() if ".dino." not in name} == {1}
