@@ -1,8 +1,7 @@
 """Torch on any device. On a GPU, calls from many threads are gathered into half-precision batches."""
 
 import queue
-import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -40,9 +39,11 @@ class Batcher:
     def __init__(self, network: "Network") -> None:
         self._network = network
         self._waiting: queue.SimpleQueue[tuple[tuple[Floats, ...], Future[list[Floats]]]] = queue.SimpleQueue()
-        self._turn = threading.Lock()
+        self._runner = ThreadPoolExecutor(1)  # torch sets up its GPU kernels anew in each thread that runs them
 
     def _run_waiting(self) -> None:
+        if self._waiting.empty():  # an earlier batch took this call along
+            return
         calls = [self._waiting.get()]
         while not self._waiting.empty() and sum(len(inputs[0]) for inputs, _ in calls) < LARGEST_BATCH:
             calls.append(self._waiting.get())
@@ -58,10 +59,7 @@ class Batcher:
     def __call__(self, *inputs: Floats) -> list[Floats]:
         future: Future[list[Floats]] = Future()
         self._waiting.put((inputs, future))
-        while not future.done():
-            with self._turn:
-                if not future.done():
-                    self._run_waiting()
+        self._runner.submit(self._run_waiting)
         return future.result()
 
 

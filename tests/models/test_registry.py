@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -118,10 +119,11 @@ def test_backends_agree_on_real_scans(real_data):
 
 
 def test_gpu_batches_return_each_caller_its_own_rows():
-    sizes = []
+    sizes, threads = [], set()
 
     def network(first, second):
         sizes.append(len(first))
+        threads.add(threading.get_ident())
         np.linalg.svd(np.ones((150, 150)))  # long enough for the others to queue
         return [first + second, first]
 
@@ -130,5 +132,6 @@ def test_gpu_batches_return_each_caller_its_own_rows():
         answers = list(pool.map(lambda n: batcher(np.full(2, n), np.arange(2))[0].tolist(), range(64)))
     assert answers == [[n, n + 1] for n in range(64)]
     assert sum(sizes) == 128
+    assert len(threads) == 1
     with pytest.raises(ValueError, match="broadcast"):
         batcher(np.ones(2), np.ones(3))
