@@ -9,6 +9,7 @@ from typing import Any
 class Preset(StrEnum):
     DEFAULT = "default"
     PAPER = "paper"
+    GPU = "gpu"
 
 
 class Erasing(StrEnum):
