@@ -31,7 +31,7 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the s
 
 LabelledManifest = Annotated[Path, Argument(help="A CSV or xlsx file of labels, or for subtypes one folder per class.")]
 StartFrom = Annotated[str | None, Option("--from", metavar="MODEL", help="Fine-tune this model, not ImageNet weights.")]
-PresetOption = Annotated[Preset, Option(help="paper is each paper's own network and recipe; gpu trains far longer.")]
+PresetOption = Annotated[Preset, Option(help="paper is each paper's own network and recipe.")]
 Epochs = Annotated[int | None, Option(min=1, metavar="N", help="Passes over the data, in all stages together.")]
 Backbone = Annotated[
     str | None, Option(metavar="NAME", help="mobilenetv4, mobilenetv3, efficientnet, resnet18, resnet50 or vgg16.")

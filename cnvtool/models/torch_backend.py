@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from cnvtool.models.loading import Network
 
 LARGEST_BATCH = 128  # images; the paper's VGG16 still fits in 4 GB
-SMALLEST_BATCH = 8
 
 
 def wrap_module(module: torch.nn.Module, device: torch.device) -> "Network":
@@ -25,16 +24,11 @@ def wrap_module(module: torch.nn.Module, device: torch.device) -> "Network":
 
     def send(array: Floats) -> torch.Tensor:
         tensor = torch.from_numpy(np.ascontiguousarray(array))
-        if not on_cuda:
-            return tensor.to(device)
-        # cuDNN plans anew for every size of batch, so only a few sizes are used.
-        padded = torch.zeros(max(SMALLEST_BATCH, 1 << (len(array) - 1).bit_length()), *array.shape[1:], device=device)
-        padded[: len(array)].copy_(tensor.pin_memory(), non_blocking=True)
-        return padded
+        return (tensor.pin_memory() if on_cuda else tensor).to(device, non_blocking=on_cuda)
 
     def run(*inputs: Floats) -> list[Floats]:
         with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=on_cuda):
-            return [output[: len(inputs[0])].float().cpu().numpy() for output in module(*map(send, inputs))]
+            return [output.float().cpu().numpy() for output in module(*map(send, inputs))]
 
     return run
 

@@ -17,12 +17,9 @@ from cnvtool.simulation.fields import Rng, chance, clouds, pick, wiggle
 from cnvtool.simulation.retina import draw_retina, trace_retina
 from cnvtool.subtype.band import BandSettings, clear_wedges, extract_band
 from cnvtool.training.bscan_labels import LabelledScan, Labels, label
-from cnvtool.training.feeding import Batch, Sample
-from cnvtool.training.variation import in_views, regraded, warped
+from cnvtool.training.loop import Sample
 
 TISSUE_STRIDE = 8
-MAPS = ("image", "tissues")
-BAND_PEAKS = {"image": 1.5}
 SIMULATED_KINDS = dict(zip(KINDS, (0.17, 0.17, 0.28, 0.08, 0.3), strict=True))
 FLAT_RPE_DIAGNOSES = (None, "normal", "dme")
 NO_CNV_SHARE = 0.26  # of the real scans in a batch
@@ -60,11 +57,6 @@ def make_sample(
         "tissues": maps.transpose(2, 0, 1),
         "has_tissues": labels.has_tissues,
     }
-
-
-def vary_bands(batch: Batch) -> Batch:
-    batch = warped(in_views(batch, MAPS, 2), MAPS, stretch=0.07, bend=0.02, padding="reflection")
-    return batch | {"image": regraded(batch["image"], gamma=0.06, gain=0.04)}
 
 
 def _shift_and_flip(rng: Rng, pictures: list[Grey]) -> list[Grey]:

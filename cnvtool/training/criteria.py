@@ -25,17 +25,7 @@ from cnvtool.training.data import describe_rows, divide, for_each_row
 from cnvtool.training.export import TrainedPart, export_network, write_model
 from cnvtool.training.loop import Objective, Recipe, fit
 from cnvtool.training.options import Preset, TrainOptions
-from cnvtool.training.pool import Pool
-from cnvtool.training.sign_samples import (
-    INPUTS,
-    SIGN_PEAKS,
-    LabelledLesion,
-    SignSampler,
-    reexport,
-    signs_loss,
-    stored_inputs,
-    vary_lesions,
-)
+from cnvtool.training.sign_samples import INPUTS, LabelledLesion, SignSampler, reexport, signs_loss, stored_inputs
 from cnvtool.training.workspace import open_workspace
 from cnvtool.vocabulary import Sign, Task
 
@@ -118,13 +108,11 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
     if fine_tuning:
         architecture, settings = (base.card.architecture["signs"], SignSettings(**base.card.preprocessing["signs"]))
         recipe = recipe.for_fine_tuning(epochs=40, patience=10)
-    if options.preset == Preset.GPU:
-        recipe = Recipe.for_gpu(recipe.samples, epochs=8, batch_size=128)
     settings = replace(settings, region_masks=options.region_masks and settings.region_masks)
     recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
 
     def outlined(part: Sequence[SlabRow], *, twins: bool) -> tuple[list[SlabRow], list[LabelledLesion]]:
-        prepared = for_each_row(lambda row: _prepare(row, base, settings, twin=twins), part, space.map)
+        prepared = for_each_row(lambda row: _prepare(row, base, settings, twin=twins), part, options.threads)
         if not any(prepared):
             raise UsageError("Too few lesions could be outlined: give their outlines in the column 'mask'.")
         return [row for row, lesion in zip(part, prepared, strict=True) if lesion], list(filter(None, prepared))
@@ -145,8 +133,7 @@ def train_criteria(rows: Sequence[SlabRow], out: Path, options: TrainOptions) ->
         # Weighting would move the line that the simulator's borderline signs are there to draw.
         balance = 0 if all(row.simulated for row in rows) else 1
         sampler = SignSampler(lesions, balance=balance, twins=not paper)
-        draw = Pool.drawn(sampler, recipe.pooled, SIGN_PEAKS, vary_lesions, space) if recipe.pooled else sampler
-        fit(network, Objective(draw, signs_loss, samples), recipe, space, "signs")
+        fit(network, Objective(sampler, signs_loss, samples), recipe, space, "signs")
         if space.rank > 0:
             return
         exported = export_network(network, architecture, [samples[0][name].shape for name in INPUTS])

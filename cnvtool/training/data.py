@@ -1,10 +1,9 @@
 """Choosing and loading the rows of a training run, and holding some patients out."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Generic, TypeVar
 
 from cnvtool.errors import UsageError
 from cnvtool.manifests.rows import AnyRow, Row
@@ -16,13 +15,12 @@ from cnvtool.scans.scan import ScanError
 from cnvtool.training.options import TrainOptions
 
 Loaded = TypeVar("Loaded")
-Map: TypeAlias = Callable[[Any, Any], Iterable[Any]]
 
 MOST_HELD_OUT = 800  # images; more would only slow every epoch
 ENOUGH_REAL = 200  # images; with so many, simulated ones are not needed for stopping and calibration
 
 
-def for_each_row(function: Callable[[AnyRow], Loaded], rows: Sequence[AnyRow], map_rows: Map) -> list[Loaded]:
+def for_each_row(function: Callable[[AnyRow], Loaded], rows: Sequence[AnyRow], threads: int | None) -> list[Loaded]:
     """Apply `function` to every row, and report all that cannot be read at once."""
 
     def attempt(row: AnyRow) -> Loaded | ScanError:
@@ -31,15 +29,14 @@ def for_each_row(function: Callable[[AnyRow], Loaded], rows: Sequence[AnyRow], m
         except ScanError as error:
             return ScanError(f"  row {row.number} ({row.image}): {error}")
 
-    results = list(map_rows(attempt, rows))
+    results = list(ordered_map(attempt, rows, threads or usable_cpus()))
     if problems := [str(result) for result in results if isinstance(result, ScanError)]:
         raise UsageError("\n".join(["These rows cannot be used:", *problems]))
     return [result for result in results if not isinstance(result, ScanError)]
 
 
 def fingerprint_rows(rows: Sequence[Row], threads: int | None) -> list[str]:
-    on_threads = partial(ordered_map, workers=threads or usable_cpus())
-    return for_each_row(lambda row: fingerprint_file(row.image), rows, on_threads)
+    return for_each_row(lambda row: fingerprint_file(row.image), rows, threads)
 
 
 def training_rows(rows: Sequence[AnyRow], threads: int | None) -> list[AnyRow]:

@@ -1,64 +1,63 @@
 """Distillation: a teacher reads many distorted bands once, and ERDF-Net learns its answers and its features."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from cnvtool.arrays import Floats
+from cnvtool.imaging import resize
 from cnvtool.networks.layers import resize_like
 from cnvtool.networks.outputs import CNV, HINT_WIDTH, HINTS, TYPES
-from cnvtool.networks.teacher import Answer, Teacher
-from cnvtool.training.bscan_samples import BAND_PEAKS, MAPS
+from cnvtool.networks.teacher import Teacher
+from cnvtool.parallel import ordered_map
+from cnvtool.simulation.fields import Rng, chance, mix, pick, ramp
 from cnvtool.training.erdf_loss import label_loss
-from cnvtool.training.feeding import Batch
-from cnvtool.training.loop import Objective, fit
-from cnvtool.training.pool import Draw, Pool, draw_batches
+from cnvtool.training.loop import Batch, Objective, Recipe, Sample, collate, fit
 from cnvtool.training.precision import mixed_precision
-from cnvtool.training.subtype_plan import Teaching
-from cnvtool.training.variation import regraded, shrunk
+from cnvtool.training.subtype_plan import Plan
 from cnvtool.training.workspace import Workspace
 
-BLENDS_PER_BAND = 0.5  # they cost a small part of the time that drawing a band does
-MIRRORED_SHARE = 0.3  # of the showings
-SCALES = (1, 0.6, 1, 1, 0.75, 1, 0.9, 1)  # the answer stays that of the sharp band, so the export's size matters less
+TEACHER_EPOCHS = 1 / 8  # of the student's
+MOST_TEACHER_EPOCHS = 7  # its held-out loss has levelled off by then
+REPEATS = 5  # how often the student sees each lesson
+MOST_LESSONS = 64_000  # they are kept in memory, at 100 kB each
+BLENDED_SHARE = 0.25  # of the lessons
+SHRUNK_SHARE = 0.35  # of the showings; the answer stays that of the sharp band, so the export's size matters less
 TEACHER_SHARE = 0.85  # of a target that also has a label
 TEACHER_MAP_SHARE = 0.5  # likewise of a map; outlines are rough, and the teacher evens them out
-CPU_CHUNK, GPU_CHUNK = 12, 96  # bands drawn and read together
-SUMMARISED = 256  # lessons from which the principal components come
+LEVELS = 170  # a band runs from 0 to 1.5, and is kept in bytes
+CHUNK = 16
 
 
 def train_teacher(
-    bands: Objective[Any], teaching: Teaching, tissue_weight: float, space: Workspace, *, pretrained: bool
+    draw: Callable[[Rng], Sample], held_out: Sequence[Sample], student: Plan, space: Workspace, *, pretrained: bool
 ) -> Teacher:
     def loss(teacher: Teacher, batch: Batch) -> Tensor:
-        answers = teacher.answers(batch["image"]) if teacher.training else [teacher(batch["image"])]
-        return torch.stack([label_loss(each.logits, each.tissues, batch, tissue_weight) for each in answers]).mean()
+        prediction = teacher.predict(batch["image"])
+        return label_loss(prediction.logits, teacher.segment(prediction.pyramid), batch, student.tissue_weight)
 
-    teacher = Teacher(light=teaching.light, pretrained=pretrained)
-    objective = Objective(bands.draw, loss, bands.held_out, teacher.rate_share)
-    fit(teacher, objective, teaching.recipe, replace(space, histories={}), "teacher")
+    teacher = Teacher(pretrained=pretrained)
+    epochs = min(math.ceil(student.recipe.epochs * TEACHER_EPOCHS), MOST_TEACHER_EPOCHS)
+    recipe = replace(student.recipe, epochs=epochs, learning_rate=2.5e-4)
+    fit(teacher, Objective(draw, loss, held_out), recipe, replace(space, histories={}), "teacher")
     return teacher
 
 
-def with_blends(batch: Batch, count: int) -> Batch:
-    """Adds bands in which one fades into another from side to side: pictures without a label, new to the teacher."""
-    first, second = (
-        {name: column[part] for name, column in batch.items()} for part in (slice(count), slice(1, count + 1))
-    )
-    device = batch["image"].device
-    seam, width = (torch.empty(count, 1, 1, 1, device=device).uniform_(*ends) for ends in ((0.3, 0.7), (0.06, 0.6)))
+def blend(rng: Rng, first: Sample, second: Sample) -> Sample:
+    """One band fades into another from side to side. The teacher has seen neither that picture nor a label for it."""
+    seam, width = rng.uniform(0.3, 0.7), rng.uniform(0.03, 0.3)
 
-    def faded(name: str) -> Tensor:
-        across = torch.linspace(0, 1, batch[name].shape[-1], device=device)
-        return first[name].lerp(second[name], (0.5 + (across - seam) / width).clamp(0, 1))
+    def faded(name: str) -> Floats:
+        across = np.linspace(0, 1, first[name].shape[-1])
+        return mix(first[name], second[name], ramp(across, seam - width, seam + width))
 
     known = {"weight": 0 * first["weight"], "has_tissues": first["has_tissues"] * second["has_tissues"]}
-    blends = first | known | {name: faded(name) for name in MAPS}
-    return {name: torch.cat([column, blends[name]]) for name, column in batch.items()}
+    return first | known | {name: faded(name) for name in ("image", "tissues")}
 
 
 def _cells(features: Tensor) -> Tensor:
@@ -74,51 +73,59 @@ def _summariser(features: Tensor) -> Callable[[Tensor], Tensor]:
     return lambda maps: ((_cells(maps) - mean) @ basis).permute(0, 3, 1, 2)
 
 
-def _lessons(batch: Batch, answer: Answer, hints: Sequence[Tensor]) -> Batch:
-    odds = torch.cat([answer.logits[:, TYPES].softmax(1), answer.logits[:, CNV:].sigmoid()], 1)
-    sureness = odds[:, CNV, None].repeat(1, odds.shape[1])  # the teacher learnt types only where there is CNV
-    sureness[:, CNV] = 1
-    taught, labelled = TEACHER_SHARE * sureness, (1 - TEACHER_SHARE) * batch["weight"]
-    maps = resize_like(answer.tissues, batch["tissues"]).sigmoid()
-    return batch | {
-        "target": (taught * odds + labelled * batch["target"]) / (taught + labelled).clamp(min=1e-9),
+def _lesson(sample: Sample, logits: Tensor, tissues: Tensor, hints: Sequence[Tensor]) -> Sample:
+    answer = torch.cat([logits[TYPES].softmax(0), logits[CNV:].sigmoid()]).cpu().numpy()
+    # The teacher learnt types only where there is CNV.
+    sureness = np.where(np.arange(len(answer)) == CNV, 1, answer[CNV])
+    taught, labelled = TEACHER_SHARE * sureness, (1 - TEACHER_SHARE) * sample["weight"]
+    maps = resize_like(tissues[None], torch.from_numpy(sample["tissues"][None]))[0].sigmoid()
+    return {
+        "image": np.round(np.minimum(sample["image"] * LEVELS, 255)).astype(np.uint8),
+        "target": (taught * answer + labelled * sample["target"]) / np.maximum(taught + labelled, 1e-9),
         "weight": taught + labelled,
-        "tissues": batch["tissues"].lerp(maps, TEACHER_MAP_SHARE),
-        **dict(zip(HINTS, hints, strict=True)),
-    }
+        "tissues": mix(sample["tissues"], maps.cpu().numpy(), TEACHER_MAP_SHARE).astype(np.float16),
+        "has_tissues": sample["has_tissues"],
+    } | {name: hint.half().cpu().numpy() for name, hint in zip(HINTS, hints, strict=True)}
 
 
-def _show(lessons: Batch) -> Batch:
-    """A mirror image has the same answer, but other features."""
-    kept = torch.rand_like(lessons["weight"][:, 0]) >= MIRRORED_SHARE
-    maps = {name: torch.where(kept.view(-1, 1, 1, 1), lessons[name], lessons[name].flip(3)) for name in MAPS}
-    image = regraded(shrunk(maps["image"], SCALES), gamma=0.02, gain=0.04)
-    return lessons | maps | {"image": image, "has_hints": kept.float()}
+@dataclass(frozen=True)
+class Lessons:
+    """Draws samples that the teacher has read."""
 
+    kept: Sequence[Sample]
 
-@torch.no_grad()
-def prepare_lessons(teacher: Teacher, source: Draw | Pool, count: int, space: Workspace) -> Pool:
-    """Bands with the teacher's readings. Each process keeps its own share of them."""
-    bands = CPU_CHUNK if space.device.type == "cpu" else GPU_CHUNK
-    size = bands + round(bands * BLENDS_PER_BAND)
+    @classmethod
+    @torch.no_grad()
+    def prepare(cls, teacher: Teacher, draw: Callable[[Rng], Sample], student: Recipe, space: Workspace) -> "Lessons":
+        def chunk(index: int) -> list[Sample]:
+            rng = np.random.default_rng((space.seed, index))
+            samples = [draw(rng) for _ in range(CHUNK)]
+            return [blend(rng, each, pick(rng, samples)) if chance(rng, BLENDED_SHARE) else each for each in samples]
 
-    def read(numbers: range) -> Iterator[tuple[Batch, Answer]]:
-        torch.manual_seed(space.seed + numbers.start)
-        for drawn in draw_batches(source, bands, [(space.seed, number) for number in numbers], space):
-            batch = with_blends(drawn, size - bands)
+        def read(samples: list[Sample]) -> list[Tensor]:
             with mixed_precision(space.device):
-                answer = teacher(batch["image"])
-            yield batch, answer
+                prediction = teacher.predict(collate(samples, space.device)["image"])
+                tissues = teacher.segment(prediction.pyramid)
+            return [prediction.logits.float(), tissues.float(), *prediction.pyramid]
 
-    chunks = range(max(math.ceil(count / size), space.processes))
-    space.say(f"teacher: reading {len(chunks) * size:,} bands")
-    pyramids = [answer.pyramid for _, answer in read(chunks[: math.ceil(SUMMARISED / size)])]
-    summarisers = [_summariser(torch.cat(level)) for level in zip(*pyramids, strict=True)]
-    own = chunks[space.rank :: space.processes]
-    lessons = (
-        _lessons(
-            batch, answer, [summarise(level) for summarise, level in zip(summarisers, answer.pyramid, strict=True)]
-        )
-        for batch, answer in read(own)
-    )
-    return Pool.gather(lessons, len(own) * size, BAND_PEAKS, _show)
+        chunks = max(math.ceil(min(student.epochs * student.samples / REPEATS, MOST_LESSONS) / CHUNK), space.processes)
+        space.say(f"teacher: reading {chunks * CHUNK:,} bands")
+        _, _, *levels = zip(*(read(chunk(index)) for index in range(min(chunks, 16))), strict=True)
+        summarisers = [_summariser(torch.cat(level)) for level in levels]
+        kept: list[Sample] = []
+        for samples in ordered_map(chunk, range(space.rank, chunks, space.processes), space.drawing_threads):
+            logits, tissues, *pyramid = read(samples)
+            hints = [summarise(level) for summarise, level in zip(summarisers, pyramid, strict=True)]
+            kept += map(_lesson, samples, logits, tissues, zip(*hints, strict=True))
+        return cls(kept)
+
+    def __call__(self, rng: Rng) -> Sample:
+        lesson, mirrored = pick(rng, self.kept), chance(rng, 0.3)
+        image, tissues = (lesson[name][..., :: -1 if mirrored else 1] for name in ("image", "tissues"))
+        image = image * np.float32(rng.uniform(0.93, 1.07) / LEVELS)
+        if chance(rng, SHRUNK_SHARE):
+            shape = image.shape[1:]
+            coarse = tuple(round(side * rng.uniform(0.6, 1)) for side in shape)
+            image = resize(resize(image[0], coarse), shape)[None]
+        # A mirror image has the same answer, but other features.
+        return lesson | {"image": image, "tissues": tissues, "has_hints": np.array(not mirrored)}

@@ -10,7 +10,7 @@ from cnvtool.networks.erasing import erase_random, erase_salient, salient_area
 from cnvtool.networks.erdf import ErdfNet, Prediction
 from cnvtool.networks.layers import resize_like
 from cnvtool.networks.outputs import CNV, HINTS, TYPES
-from cnvtool.training.feeding import Batch
+from cnvtool.training.loop import Batch
 from cnvtool.training.options import Erasing, TrainOptions
 
 BINARY_WEIGHTS = (0.9, 0.3, 0.3, 0.3)  # of cnv, untypable and the two components, beside 1 for the type
@@ -23,8 +23,7 @@ def label_loss(logits: Tensor, tissues: Tensor, batch: Batch, tissue_weight: flo
     logits, target, weight = logits.float(), batch["target"], batch["weight"]
     types = -(target[:, TYPES] * logits[:, TYPES].log_softmax(1) * weight[:, TYPES]).sum(1)
     binary = functional.binary_cross_entropy_with_logits(logits[:, CNV:], target[:, CNV:], reduction="none")
-    columns = zip(BINARY_WEIGHTS, (binary * weight[:, CNV:]).unbind(1), strict=True)
-    loss = sum((share * column for share, column in columns), types).mean()
+    loss = (types + (binary * weight[:, CNV:] * logits.new_tensor(BINARY_WEIGHTS)).sum(1)).mean()
     # Runs on all samples so that every process has the same gradients to exchange.
     truth, known = batch["tissues"], batch["has_tissues"]
     cells = functional.binary_cross_entropy_with_logits(resize_like(tissues.float(), truth), truth, reduction="none")

@@ -32,8 +32,7 @@ from cnvtool.subtype.band import clear_wedges
 from cnvtool.subtype.locate import GATE_SIDE, gate_input
 from cnvtool.training.data import describe_rows, divide, for_each_row
 from cnvtool.training.export import TrainedPart, export_network, write_model
-from cnvtool.training.feeding import Batch, Sample
-from cnvtool.training.loop import Objective, Recipe, fit
+from cnvtool.training.loop import Batch, Objective, Recipe, Sample, fit
 from cnvtool.training.options import TrainOptions
 from cnvtool.training.workspace import open_workspace
 from cnvtool.vocabulary import Task
@@ -140,8 +139,8 @@ def train_gate(rows: Sequence[BScanRow], out: Path, options: TrainOptions) -> No
 
     with open_workspace(out, options, data.identity) as space:
         rng = np.random.default_rng(options.seed)
-        sampler = GateSampler(for_each_row(load, data.training, space.map), rng)
-        real = [_sample(image, is_bscan=True) for image in for_each_row(load, data.held_out, space.map)]
+        sampler = GateSampler(for_each_row(load, data.training, space.threads), rng)
+        real = [_sample(image, is_bscan=True) for image in for_each_row(load, data.held_out, space.threads)]
         held_out = real + [_sample(other_picture(rng), is_bscan=False) for _ in real]
         if options.start_from:
             network = build_network(ARCHITECTURE, base.read("gate.safetensors"))

@@ -3,12 +3,10 @@
 import math
 import sys
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -16,18 +14,19 @@ from rich.console import Console
 from rich.progress import Progress
 from torch import Tensor, distributed, nn
 
+from cnvtool.arrays import Floats
 from cnvtool.errors import CnvtoolError
+from cnvtool.parallel import ordered_map
+from cnvtool.simulation.fields import Rng
 from cnvtool.training.checkpoints import History, load_checkpoint, save_checkpoint
-from cnvtool.training.feeding import Batch, Sample, collate
-from cnvtool.training.pool import Draw, Pool, draw_batches
 from cnvtool.training.precision import fast_type, mixed_precision
-from cnvtool.training.replay import replayed
 from cnvtool.training.workspace import Workspace
 
+Sample: TypeAlias = dict[str, Floats]
+Batch: TypeAlias = dict[str, Tensor]
 Net = TypeVar("Net", bound=nn.Module)
 
 PLENTY = 2000  # images
-GPU_PASSES = 5  # over the data in each epoch
 WARM_UP_SHARE = 0.04
 SHORTEST_WARM_UP = 20  # steps; Adam's first ones move every weight at the full rate, however small its gradient
 GRADIENT_NORM_LIMIT = 5.0
@@ -38,8 +37,7 @@ START_SHARES = (0, 0.25, 0.5)
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     epochs: int
-    samples: int  # drawn per epoch
-    pooled: int = 0  # samples drawn beforehand, from which the epochs then draw; 0 makes each one anew
+    samples: int  # per epoch
     batch_size: int
     learning_rate: float
     optimiser: str = "adamw"  # or sgd
@@ -47,20 +45,6 @@ class Recipe:
     average_over: float = 0.0  # the share of all steps that the running mean of the weights looks back on
     patience: int | None = None  # epochs without gain before stopping at the best one; None keeps the last
     frozen_statistics: bool = False  # keep batch normalisation as it is, for small data sets
-    replayed: bool = False  # on CUDA, record one step and replay it
-
-    @classmethod
-    def for_gpu(cls, images: int, *, epochs: int, batch_size: int, pooled: int = 3) -> "Recipe":
-        """Long, from a pool of so many variants of each image."""
-        return cls(
-            epochs=epochs,
-            samples=GPU_PASSES * images,
-            pooled=pooled * images,
-            batch_size=batch_size,
-            learning_rate=2.5e-3,
-            average_over=0.12,
-            replayed=True,
-        )
 
     def for_fine_tuning(self, *, epochs: int, patience: int | None) -> "Recipe":
         """Gentle on a few hundred images; thousands can bear a faster rate and their own statistics."""
@@ -74,21 +58,24 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Objective(Generic[Net]):
-    draw: Draw | Pool
+    draw: Callable[[Rng], Sample]
     loss: Callable[[Net, Batch], Tensor]
     held_out: Sequence[Sample]
-    rate_share: Callable[[str], float] = lambda _: 1  # of the learning rate, by a parameter's name
 
 
-def _optimiser(network: nn.Module, recipe: Recipe, rate_share: Callable[[str], float]) -> torch.optim.Optimizer:
-    alike = defaultdict(list)
-    for name, parameter in network.named_parameters():
-        if parameter.requires_grad:
-            decays = recipe.optimiser == "sgd" or parameter.squeeze().ndim > 1
-            alike[rate_share(name), recipe.weight_decay * decays].append(parameter)
-    groups = [{"params": each, "share": share, "weight_decay": decay} for (share, decay), each in alike.items()]
+def collate(samples: Sequence[Sample], device: torch.device) -> Batch:
+    stacked = {key: np.stack([sample[key] for sample in samples]) for key in samples[0]}
+    return {key: torch.from_numpy(value).to(device, torch.float32) for key, value in stacked.items()}
+
+
+def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     if recipe.optimiser == "sgd":
-        return torch.optim.SGD(groups, recipe.learning_rate, momentum=0.9)
+        return torch.optim.SGD(trained, recipe.learning_rate, momentum=0.9, weight_decay=recipe.weight_decay)
+    groups = [
+        {"params": [p for p in trained if p.squeeze().ndim > 1], "weight_decay": recipe.weight_decay},
+        {"params": [p for p in trained if p.squeeze().ndim <= 1], "weight_decay": 0.0},
+    ]
     return torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
 
 
@@ -110,34 +97,25 @@ class _Trainer(Generic[Net]):
         self.seed = (space.seed, zlib.crc32(stage.encode()), space.rank)
         self.averaged = deepcopy(network).eval() if recipe.average_over else network
         self.best = deepcopy(network) if recipe.patience else self.averaged
-        self.optimiser = _optimiser(network, recipe, objective.rate_share)
+        self.optimiser = _optimiser(network, recipe)
         self.scaler = torch.GradScaler(enabled=fast_type(space.device) == torch.float16)
         self.epoch_steps = math.ceil(recipe.samples / recipe.batch_size)
         self.steps = recipe.epochs * self.epoch_steps
         self.followed = _floats(self.averaged), _floats(network)
-        replays = recipe.replayed and space.device.type == "cuda"
-        self.gradients = replayed(self._gradients) if replays else self._gradients
 
-    def draw_from(self, epoch: int) -> Iterator[Batch]:
-        """The batches of this epoch and all later ones."""
-        # Seeding each batch by its number makes a resumed run repeat an unbroken one.
-        seeds = [(*self.seed, step) for step in range(epoch * self.epoch_steps, self.steps)]
-        size = max(2, self.recipe.batch_size // self.space.processes)
-        return draw_batches(self.objective.draw, size, seeds, self.space)
+    def _draw(self, step: int) -> list[Sample]:
+        # Seeding each step by its number makes a resumed run repeat an unbroken one.
+        rng = np.random.default_rng((*self.seed, step))
+        return [self.objective.draw(rng) for _ in range(max(2, self.recipe.batch_size // self.space.processes))]
 
-    def _gradients(self, batch: Batch) -> Tensor:
-        self.optimiser.zero_grad()
-        with mixed_precision(self.space.device):
-            loss = self.objective.loss(self.network, batch)
-        self.scaler.scale(loss).backward()
-        return loss.detach()
-
-    def _step(self, step: int, batch: Batch) -> Tensor:
+    def _step(self, step: int, samples: list[Sample]) -> float:
         warm = min(1, (step + 1) / max(WARM_UP_SHARE * self.steps, SHORTEST_WARM_UP))
-        rate = self.recipe.learning_rate * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
         for group in self.optimiser.param_groups:
-            group["lr"] = rate * group["share"]
-        loss = self.gradients(batch)
+            group["lr"] = self.recipe.learning_rate * warm * (1 + math.cos(math.pi * step / self.steps)) / 2
+        with mixed_precision(self.space.device):
+            loss = self.objective.loss(self.network, collate(samples, self.space.device))
+        self.optimiser.zero_grad()
+        self.scaler.scale(loss).backward()
         if self.space.processes > 1:
             _average_over_processes([p.grad for p in self.network.parameters() if p.grad is not None])
         self.scaler.unscale_(self.optimiser)
@@ -147,9 +125,9 @@ class _Trainer(Generic[Net]):
         if self.averaged is not self.network:
             memory = max(1.0, min(self.recipe.average_over * self.steps, step / 4))
             torch._foreach_lerp_(*self.followed, 1 / memory)
-        return loss
+        return loss.item()
 
-    def train_epoch(self, epoch: int, drawn: Iterator[Batch], advance: Callable[[], None]) -> float:
+    def train_epoch(self, epoch: int, advance: Callable[[], None]) -> float:
         torch.manual_seed(int(np.random.default_rng((*self.seed, epoch, 1)).integers(2**31)))
         self.network.train()
         for module in self.network.modules():
@@ -157,13 +135,14 @@ class _Trainer(Generic[Net]):
                 self.recipe.frozen_statistics or not module.weight.requires_grad
             ):
                 module.eval()
-        total = torch.zeros((), device=self.space.device)
-        for step, batch in enumerate(islice(drawn, self.epoch_steps), epoch * self.epoch_steps):
-            total += self._step(step, batch)
+        steps = range(epoch * self.epoch_steps, (epoch + 1) * self.epoch_steps)
+        total = 0.0
+        for step, samples in zip(steps, ordered_map(self._draw, steps, self.space.drawing_threads), strict=True):
+            total += self._step(step, samples)
             advance()
         if self.space.processes > 1:
             _average_over_processes(self.followed[0] + self.followed[1])
-        return total.item() / self.epoch_steps
+        return total / len(steps)
 
 
 @torch.no_grad()
@@ -205,11 +184,10 @@ def fit(network: Net, objective: Objective[Net], recipe: Recipe, space: Workspac
     hidden = space.rank > 0 or not sys.stderr.isatty()
     with Progress(console=Console(stderr=True), transient=True, disable=hidden) as progress:
         bar = progress.add_task(stage, total=trainer.steps, completed=len(history.training) * trainer.epoch_steps)
-        drawn = trainer.draw_from(len(history.training))
         for epoch in range(len(history.training), recipe.epochs):
             if recipe.patience and history.epochs_since_best >= recipe.patience:
                 break
-            history.training.append(trainer.train_epoch(epoch, drawn, lambda: progress.advance(bar)))
+            history.training.append(trainer.train_epoch(epoch, lambda: progress.advance(bar)))
             history.held_out.append(_held_out_loss(trainer.averaged, objective, space))
             if not math.isfinite(history.held_out[-1]):
                 raise CnvtoolError(f"Training diverged in {stage}: try again with another --seed.")
@@ -222,6 +200,6 @@ def fit(network: Net, objective: Objective[Net], recipe: Recipe, space: Workspac
                 f"loss {history.training[-1]:.3f}, held out {history.held_out[-1]:.3f}"
             )
     network.load_state_dict(trainer.best.state_dict())
-    network.eval().zero_grad()
+    network.eval()
     space.histories[stage] = history
     return history

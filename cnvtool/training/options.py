@@ -9,7 +9,6 @@ from typing import Any
 class Preset(StrEnum):
     DEFAULT = "default"
     PAPER = "paper"
-    GPU = "gpu"
 
 
 class Erasing(StrEnum):

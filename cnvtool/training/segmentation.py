@@ -24,16 +24,7 @@ from cnvtool.training.data import describe_rows, divide, for_each_row
 from cnvtool.training.export import TrainedPart, export_network, write_model
 from cnvtool.training.loop import Objective, Recipe, fit
 from cnvtool.training.options import Preset, TrainOptions
-from cnvtool.training.pool import Pool
-from cnvtool.training.slab_samples import (
-    SLAB_PEAKS,
-    STORED_SIDE,
-    LabelledSlab,
-    SlabSampler,
-    make_sample,
-    segmenter_loss,
-    vary_slabs,
-)
+from cnvtool.training.slab_samples import STORED_SIDE, LabelledSlab, SlabSampler, make_sample, segmenter_loss
 from cnvtool.training.workspace import open_workspace
 from cnvtool.vocabulary import Picture, Task
 
@@ -88,19 +79,16 @@ def train_segmentation(rows: Sequence[SlabRow], out: Path, options: TrainOptions
             SlabSettings(**base.card.preprocessing["segmenter"]),
         )
         recipe = recipe.for_fine_tuning(epochs=25, patience=6)
-    if options.preset == Preset.GPU:
-        recipe = Recipe.for_gpu(samples, epochs=12, batch_size=128)
     recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
 
     with open_workspace(out, options, data.identity) as space:
         space.say(f"Training on {len(data.training)} slabs, with {len(data.held_out)} of other patients held out.")
-        slabs, held_out = (for_each_row(_load, part, space.map) for part in (data.training, data.held_out))
+        slabs, held_out = (for_each_row(_load, part, space.threads) for part in (data.training, data.held_out))
         paired = [row for row in data.training if row.choriocapillaris][:MOST_PARTNERS]
         if not any(slab.picture == Picture.INNER for slab in slabs):
             slabs += _what_clinics_lack(np.random.default_rng(options.seed), min(max(len(slabs) // 2, 16), 1000))
-        sampler = SlabSampler(slabs, for_each_row(_load_partner, paired, space.map), settings)
         objective = Objective(
-            Pool.drawn(sampler, recipe.pooled, SLAB_PEAKS, vary_slabs, space) if recipe.pooled else sampler,
+            SlabSampler(slabs, for_each_row(_load_partner, paired, space.threads), settings),
             partial(segmenter_loss, pixel_weight=0 if paper else 3),
             [make_sample(slab, settings) for slab in held_out],
         )

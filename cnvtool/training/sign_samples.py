@@ -15,14 +15,12 @@ from cnvtool.arrays import Floats, Grey, Mask
 from cnvtool.imaging import blur, resize, to_grey, turn
 from cnvtool.simulation.fields import Rng, chance, clouds, log_uniform, mix, pick
 from cnvtool.simulation.marks import compress
-from cnvtool.training.feeding import Batch, Sample
-from cnvtool.training.variation import in_views, regraded, warped
+from cnvtool.training.loop import Batch, Sample
 from cnvtool.vocabulary import Sign
 
 INPUTS = ("lesion", "arcade", "halo")
 LABEL_DOUBT = 0.04  # no reading of these signs is certain
 TWINS = tuple(f"twin_{name}" for name in INPUTS)  # the same lesion, re-exported and varied anew
-SIGN_PEAKS = dict.fromkeys(INPUTS + TWINS, 1)
 STEADINESS = 0.6  # the weight of the squared gap between the twins' logits; keeps a verdict through a re-export
 DETAILED_SIDES = (160, 512)  # a smaller slab has no detail to spare, and a larger one none to add
 BORDERLINE_WEIGHT = 0.6  # of a sign that has no label but a share, beside 1 for a label
@@ -114,13 +112,6 @@ class SignSampler:
         if self.twins:
             sample |= zip(TWINS, _vary(rng, lesion.twin or lesion.inputs), strict=True)
         return sample | {"weight": sample["weight"] * mix(self.weights[0], self.weights[1], sample["target"])}
-
-
-def vary_lesions(batch: Batch) -> Batch:
-    for first, names in enumerate((INPUTS, TWINS)):
-        batch = warped(in_views(batch, names, 8, 3 * first), names, stretch=0.04, bend=0.008, padding="zeros")
-        batch[names[0]] = regraded(batch[names[0]], gamma=0.08, gain=0.03)
-    return batch
 
 
 def signs_loss(network: nn.Module, batch: Batch) -> Tensor:

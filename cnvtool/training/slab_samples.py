@@ -18,12 +18,10 @@ from cnvtool.simulation.bscan_device import reframe, restyle
 from cnvtool.simulation.fields import Rng, chance, log_uniform, pick, white_noise
 from cnvtool.simulation.marks import compress
 from cnvtool.simulation.other_pictures import montage, other_picture
-from cnvtool.training.feeding import Batch, Sample
-from cnvtool.training.variation import in_views
+from cnvtool.training.loop import Batch, Sample
 from cnvtool.vocabulary import Picture
 
 MASK_SIDE = 128
-SLAB_PEAKS = {"image": 1, "mask": 1}
 STORED_SIDE = 320  # keeps thousands of slabs in memory, with room to zoom
 CHORIOCAPILLARIS_SHARE, OTHER_SHARE = 0.15, 0.07
 
@@ -95,10 +93,6 @@ class SlabSampler:
             return make_sample(LabelledSlab(self._other(rng), Picture.OTHER), self.settings)
         pool = self.deep if self.deep and chance(rng, CHORIOCAPILLARIS_SHARE) else self.slabs
         return make_sample(_reframe(rng, pick(rng, pool)), self.settings)
-
-
-def vary_slabs(batch: Batch) -> Batch:
-    return in_views(batch, list(SLAB_PEAKS), 8)
 
 
 def segmenter_loss(network: Segmenter, batch: Batch, *, pixel_weight: float) -> Tensor:

@@ -20,16 +20,14 @@ from cnvtool.networks.erdf import ErdfNet
 from cnvtool.networks.outputs import CNV, TYPES
 from cnvtool.subtype.analysis import calibrate, run_mirrored
 from cnvtool.training.bscan_labels import label_row, load_scan
-from cnvtool.training.bscan_samples import BAND_PEAKS, BScanSampler, make_sample, vary_bands
+from cnvtool.training.bscan_samples import BScanSampler, make_sample
 from cnvtool.training.calibration import choose_type_threshold, fit_binary, fit_scaling
 from cnvtool.training.data import Division, describe_rows, divide, for_each_row
-from cnvtool.training.distillation import prepare_lessons, train_teacher
+from cnvtool.training.distillation import Lessons, train_teacher
 from cnvtool.training.erdf_loss import ErdfLoss
 from cnvtool.training.export import TrainedPart, export_network, write_model
-from cnvtool.training.feeding import Sample
-from cnvtool.training.loop import Objective, fit, pull_back
-from cnvtool.training.options import Erasing, Preset, TrainOptions
-from cnvtool.training.pool import Pool
+from cnvtool.training.loop import Objective, Sample, fit, pull_back
+from cnvtool.training.options import Erasing, TrainOptions
 from cnvtool.training.subtype_plan import Plan, choose_plan
 from cnvtool.training.workspace import Workspace, open_workspace
 from cnvtool.vocabulary import Subtype, Task
@@ -79,10 +77,9 @@ def _fine_tune(
         tissue_weight=plan.tissue_weight,
     )
     objective = replace(objective, loss=loss)
-    if options.preset != Preset.GPU:
-        network.early.requires_grad_(False)  # a third of the time goes to these layers, which have the least to learn
-        if not plan.erased_share:  # then nothing is left for these two to make up for
-            nn.ModuleList(filter(None, (network.reconstruction, network.fusion))).requires_grad_(False)
+    network.early.requires_grad_(False)  # a third of the time goes to these layers, which have the least to learn
+    if not plan.erased_share:  # then nothing is left for these two to make up for
+        nn.ModuleList(filter(None, (network.reconstruction, network.fusion))).requires_grad_(False)
     if options.distil:  # a new teacher's features have other principal components
         for parameter in network.hints.parameters():
             nn.init.zeros_(parameter)
@@ -139,20 +136,17 @@ def train_subtype(rows: Sequence[BScanRow], out: Path, options: TrainOptions) ->
 
     with open_workspace(out, options, data.identity) as space:
         space.say(f"Training on {len(data.training)} B-scans, with {len(data.held_out)} of other patients held out.")
-        scans = for_each_row(lambda row: load_scan(row, base).narrowed(tissue_stride=3), data.training, space.map)
+        scans = for_each_row(lambda row: load_scan(row, base).narrowed(tissue_stride=3), data.training, space.threads)
         sampler = BScanSampler(scans, plan.band, simulated_share=plan.simulated_share, balance=plan.balance)
-        held_out = for_each_row(whole, data.held_out, space.map)
+        held_out = for_each_row(whole, data.held_out, space.threads)
         objective = Objective(sampler, ErdfLoss(options), held_out)
-        if plan.recipe.pooled:
-            objective = replace(objective, draw=Pool.drawn(sampler, plan.recipe.pooled, BAND_PEAKS, vary_bands, space))
         if options.start_from:
             network = build_network(plan.architecture, base.stored.read("classifier.safetensors"))
         else:
             network = build_network(plan.architecture, pretrained=options.pretrained)
-        if teaching := plan.teaching:
-            teacher = train_teacher(objective, teaching, plan.tissue_weight, space, pretrained=options.pretrained)
-            objective = replace(objective, draw=prepare_lessons(teacher, objective.draw, teaching.lessons, space))
-            del teacher
+        if options.distil:
+            teacher = train_teacher(sampler, held_out, plan, space, pretrained=options.pretrained)
+            objective = replace(objective, draw=Lessons.prepare(teacher, sampler, plan.recipe, space))
         if options.start_from:
             _fine_tune(network, objective, plan, options, space, keep_detection=keep_detection)
         else:

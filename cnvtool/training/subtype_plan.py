@@ -1,6 +1,5 @@
 """The network, input and recipe of an ERDF-Net run, from its options and its data."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,22 +10,11 @@ from cnvtool.models.card import ModelCard
 from cnvtool.subtype.band import BandSettings
 from cnvtool.training.erdf_loss import TISSUE_WEIGHT
 from cnvtool.training.loop import PLENTY, Recipe
-from cnvtool.training.options import Erasing, Preset, TrainOptions
+from cnvtool.training.options import Preset, TrainOptions
 
 TONE = 0.31  # about that of a typical Spectralis export
 PAPER_SAMPLES, PAPER_AUGMENTATION = 6000, 16  # three classes of 2,000, which was 16 times the paper's data
 ENOUGH_OUTLINED = 200  # real scans with masks; with so many, fine-tuning leans on them instead of simulation
-TEACHER_EPOCHS = 1 / 8  # of the student's
-MOST_TEACHER_EPOCHS = 7  # its held-out loss has levelled off by then
-REPEATS = 5  # how often the student sees each lesson
-MOST_LESSONS, MOST_GPU_LESSONS = 64_000, 240_000  # they are kept in memory, at 100 and 125 kB each
-
-
-@dataclass(frozen=True)
-class Teaching:
-    recipe: Recipe  # the teacher's
-    lessons: int
-    light: bool  # a teacher that a CPU can train
 
 
 @dataclass(frozen=True)
@@ -40,7 +28,6 @@ class Plan:
     stage_1_share: float = 0.75  # of the epochs
     stage_2_rate: float = 0.2  # of stage 1's learning rate
     tissue_weight: float = TISSUE_WEIGHT
-    teaching: Teaching | None = None
 
 
 def _for_fine_tuning(plan: Plan, rows: Sequence[BScanRow]) -> Plan:
@@ -65,7 +52,7 @@ def _default_plan(options: TrainOptions, base: ModelCard, rows: Sequence[BScanRo
         {"hints": True} if options.distil else {}
     )
     backbone = options.backbone or ("resnet50" if options.preset == Preset.PAPER else "mobilenetv4")
-    if options.preset != Preset.PAPER:
+    if options.preset == Preset.DEFAULT:
         return Plan(chosen | {"backbone": backbone}, BandSettings(tone=TONE), recipe)
     recipe = Recipe(
         epochs=60,
@@ -81,24 +68,9 @@ def _default_plan(options: TrainOptions, base: ModelCard, rows: Sequence[BScanRo
     return Plan(architecture, band, recipe, simulated_share=0, balance=1, erased_share=1, stage_2_rate=1)
 
 
-def _teaching(student: Recipe, preset: Preset) -> Teaching:
-    epochs = min(math.ceil(student.epochs * TEACHER_EPOCHS), MOST_TEACHER_EPOCHS)
-    recipe = replace(student, epochs=epochs, learning_rate=2.5e-4)
-    lessons = math.ceil(student.epochs * student.samples / REPEATS)
-    if preset != Preset.GPU:
-        return Teaching(recipe, min(lessons, MOST_LESSONS), light=True)
-    recipe = replace(recipe, epochs=min(epochs, 2), batch_size=64)
-    return Teaching(recipe, min(lessons, MOST_GPU_LESSONS), light=False)
-
-
 def choose_plan(options: TrainOptions, base: ModelCard, rows: Sequence[BScanRow]) -> Plan:
     plan = _default_plan(options, base, rows)
-    if options.preset == Preset.GPU:
-        recipe = Recipe.for_gpu(plan.recipe.samples, epochs=100, batch_size=256, pooled=8)
-        # torchvision draws its rectangles on the CPU, so a replay would repeat them.
-        plan = replace(plan, recipe=replace(recipe, replayed=options.erasing != Erasing.RANDOM))
     plan = replace(plan, recipe=replace(plan.recipe, epochs=options.epochs or plan.recipe.epochs))
     if options.distil:
         plan = replace(plan, stage_1_share=0.9, stage_2_rate=0.1)  # a longer stage 2 does worse on held-out scans
-        plan = replace(plan, teaching=_teaching(plan.recipe, options.preset))
     return plan

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -18,9 +18,7 @@ from cnvtool.errors import UsageError
 from cnvtool.locking import exclusive_folder, require_empty
 from cnvtool.models.card import CARD_FILE
 from cnvtool.models.runtime import choose_runtime
-from cnvtool.parallel import Item, Result, ordered_map
 from cnvtool.training.checkpoints import History
-from cnvtool.training.feeding import forked_map
 from cnvtool.training.options import TrainOptions
 
 
@@ -38,15 +36,10 @@ class Workspace:
         if self.rank == 0:
             print(message, file=sys.stderr, flush=True)
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """On all cores, in order. Threads would starve a fast GPU, but only Linux forks safely."""
-        if self.device.type == "cuda" and sys.platform == "linux":
-            return forked_map(function, items, self.threads)
-        return ordered_map(function, items, self.threads)
-
-    def draw(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """For making samples beside the network, which on a CPU needs the cores itself."""
-        return map(function, items) if self.device.type == "cpu" else self.map(function, items)
+    @property
+    def drawing_threads(self) -> int:
+        """For making samples, which on a CPU would take cores from the network."""
+        return 1 if self.device.type == "cpu" else self.threads
 
     @property
     def checkpoints(self) -> Path:

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from cnvtool.activity.preprocess import SignSettings
-from cnvtool.training.feeding import collate
+from cnvtool.training.loop import collate
 from cnvtool.training.sign_samples import (
     BORDERLINE_WEIGHT,
     INPUTS,
